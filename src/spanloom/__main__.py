@@ -1,0 +1,3 @@
+from spanloom.cli import main
+
+main()

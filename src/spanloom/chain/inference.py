@@ -1,0 +1,145 @@
+"""Best paths, partition functions, marginals, span probabilities and the allowed-tags loss.
+
+Every function takes `scores` (rows, units, tags) and `lengths` (rows,). Padding is never read.
+Minus infinity bans a move, or a tag at one unit, outright.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from spanloom.chain import kernels, logspace
+from spanloom.chain.logspace import Floats
+
+Scores = NDArray[np.floating[Any]]
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The scores of moving between tags, and of starting and ending a row on each."""
+
+    moves: Floats  # (tags, tags), from the row's tag to the column's
+    start: Floats  # (tags,)
+    end: Floats  # (tags,)
+
+    def __post_init__(self) -> None:
+        for name in ("moves", "start", "end"):
+            object.__setattr__(self, name, np.array(getattr(self, name), np.float64, order="C"))
+        if not self.moves.shape == self.start.shape * 2 == self.end.shape * 2:
+            raise ValueError(f"moves of shape {self.moves.shape} do not fit the start and end scores")
+
+    @cached_property
+    def runs(self) -> NDArray[np.uint32]:
+        """(runs, 3): a source tag, and the first and stop of a stretch of tags that may follow it."""
+        sources, edges = np.nonzero(np.diff(self.moves != -np.inf, prepend=False, append=False))
+        return np.stack([sources[::2], edges[::2], edges[1::2]], axis=1).astype(np.uint32)
+
+    @cached_property
+    def weights(self) -> tuple[Floats, Floats, Floats] | None:
+        """The three arrays in probability space, or `None` if they are too extreme for it."""
+        arrays = self.moves, self.start, self.end
+        limit = -kernels.LOWEST_LOG_WEIGHT / 2  # half, since two moves may differ by twice this
+        if all(((np.abs(array) < limit) | (array == -np.inf)).all() for array in arrays):
+            return np.exp(self.moves), np.exp(self.start), np.exp(self.end)
+        return None
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """A value for each row and, weighted by row, its gradient with respect to each kind of score.
+
+    The gradient of log Z is how often each tag and move is expected, so `units` holds the marginals.
+    """
+
+    value: Floats  # (rows,)
+    units: Scores  # (rows, units, tags), zero on padding
+    moves: Floats  # (tags, tags), summed over the rows, as are the next two
+    start: Floats  # (tags,)
+    end: Floats  # (tags,)
+
+
+def best_paths(chain: Chain, scores: Scores, lengths: ArrayLike) -> Indices:
+    """(rows, units): each row's highest-scoring legal path, padded with tag 0."""
+    scores, lengths = _checked(chain, scores, lengths)
+    paths = np.zeros(scores.shape[:2], np.int64)
+    kernels.viterbi(chain.runs, chain.moves, chain.start, chain.end, scores, lengths, paths)
+    return paths
+
+
+def expectations(chain: Chain, scores: Scores, lengths: ArrayLike, weights: ArrayLike = 1.0) -> Expectations:
+    """Each row's log Z, the log of the summed weight of its legal paths, with the marginals."""
+    scores, lengths = _checked(chain, scores, lengths)
+    weights = np.full(len(lengths), weights, np.float64)
+    log_z = np.where(lengths > 0, np.nan, 0.0)
+    marginals, moves = np.zeros_like(scores), np.zeros_like(chain.moves)
+    if chain.weights:
+        kernels.expect(chain.runs, *chain.weights, scores, lengths, weights, log_z, marginals, moves)
+        moves *= chain.weights[0]
+    for row in np.flatnonzero(np.isnan(log_z)):
+        messages = _in_log_space(chain, scores[row, : lengths[row]])
+        log_z[row] = messages.log_z
+        if np.isfinite(messages.log_z):
+            marginals[row, : lengths[row]] = weights[row] * messages.marginals()
+            moves += weights[row] * messages.expected_moves()
+    rows = np.flatnonzero(lengths)
+    start, end = (marginals[rows, unit].sum(axis=0) for unit in (0 * rows, lengths[rows] - 1))
+    return Expectations(log_z, marginals, moves, start, end)
+
+
+def allowed_loss(
+    chain: Chain, scores: Scores, lengths: ArrayLike, allowed: NDArray[np.bool_], weights: ArrayLike = 1.0
+) -> Expectations:
+    """Each row's log Z(legal paths) − log Z(paths that keep to the `allowed` tags), with its gradients."""
+    legal = expectations(chain, scores, lengths, weights)
+    kept = expectations(chain, np.where(allowed, scores, -np.inf), lengths, weights)
+    with np.errstate(invalid="ignore"):  # infinite scores give NaN, which is the caller's to diagnose
+        losses = legal.value - kept.value
+    return Expectations(
+        losses,
+        legal.units - kept.units,
+        legal.moves - kept.moves,
+        legal.start - kept.start,
+        legal.end - kept.end,
+    )
+
+
+def span_probabilities(chain: Chain, scores: Scores, lengths: ArrayLike, patterns: Indices) -> Floats:
+    """For each span, the probability that exactly this span, with this label, is in the path.
+
+    A pattern is (row, start, end, first tag, inner tag, last tag). It matches the paths that have
+    those tags over `start..end` and do not go on with the inner tag. Keep a row's patterns together.
+    """
+    scores, lengths = _checked(chain, scores, lengths)
+    patterns = np.ascontiguousarray(patterns, np.int64)
+    rows, starts, ends = patterns[:, :3].T
+    outside = (starts >= ends) | (ends > lengths[rows])
+    if outside.any() or (patterns < 0).any() or (patterns[:, 3:] >= len(chain.start)).any():
+        raise ValueError("a span lies outside its row, or has a tag that the chain lacks")
+    probabilities = np.full(len(patterns), np.nan)
+    if chain.weights:
+        kernels.match(chain.runs, *chain.weights, scores, lengths, patterns, probabilities)
+    for row in set(rows[np.isnan(probabilities)].tolist()):
+        messages = _in_log_space(chain, scores[row, : lengths[row]])
+        probabilities[rows == row] = [messages.match(*pattern) for pattern in patterns[rows == row, 1:]]
+    return probabilities.clip(0, 1)
+
+
+def _in_log_space(chain: Chain, scores: Scores) -> logspace.Messages:
+    with np.errstate(invalid="ignore"):
+        return logspace.messages(chain.moves, chain.start, chain.end, scores.astype(np.float64))
+
+
+def _checked(chain: Chain, scores: Scores, lengths: ArrayLike) -> tuple[Scores, Indices]:
+    """The kernels do not check their indices, so shapes are checked here."""
+    scores = np.ascontiguousarray(scores, np.promote_types(scores.dtype, np.float32))
+    lengths = np.ascontiguousarray(lengths, np.int64)
+    rows, width, tags = scores.shape
+    if tags != len(chain.start):
+        raise ValueError(f"the scores have {tags} tags but the chain has {len(chain.start)}")
+    if lengths.shape != (rows,) or ((lengths < 0) | (lengths > width)).any():
+        raise ValueError(f"expected {rows} lengths from 0 to {width}, not {lengths}")
+    return scores, lengths

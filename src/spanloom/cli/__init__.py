@@ -1,0 +1,55 @@
+"""The `spanloom` command. Each subcommand parses, calls the library and prints."""
+
+import io
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from spanloom.cli import convert, demo, evaluate, tag, train
+from spanloom.errors import SpanloomError, SpanloomWarning
+from spanloom.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo.demo, train.train, tag.tag, evaluate.evaluate, evaluate.score, convert.convert):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"spanloom {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Named entity recognition and sequence labelling, Chinese first."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that lacks Chinese shows escapes, and goes on
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings(action="always", category=SpanloomWarning):
+        warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+        try:
+            app(arguments, prog_name="spanloom")
+        except SpanloomError as error:
+            _fail(str(error))
+        except OSError as error:
+            _fail(f"{error.filename2 or error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(1)

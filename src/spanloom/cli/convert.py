@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import spanloom
+from spanloom.cli.options import Lossy, Reads, To, ToOffsets, reads_files
+
+
+@reads_files
+def convert(
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Files to read; - for standard input.")],
+    reads: Reads,
+    output: Annotated[Path, Option("-o", "--output", help="File to write; - for standard output.")] = Path(
+        "-"
+    ),
+    to: To = None,
+    lossy: Lossy = False,
+    to_offsets: ToOffsets = "code-points",
+) -> None:
+    """Rewrite data in another format or tag scheme."""
+    spanloom.convert(inputs, output, to, lossy=lossy, to_offsets=to_offsets, **reads)

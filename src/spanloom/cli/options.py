@@ -1,0 +1,98 @@
+"""Options that several commands share."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Annotated, Any
+
+from typer import Option
+
+from spanloom.errors import SpanloomError
+from spanloom.formats.registry import READERS, WRITERS
+
+Reads = dict[str, Any]
+
+To = Annotated[
+    str | None,
+    Option(metavar="FORMAT", help=f"Output format, if not the one its suffix names: {', '.join(WRITERS)}."),
+]
+Lossy = Annotated[bool, Option("--lossy", help="Write even what the output format cannot hold in full.")]
+ToOffsets = Annotated[str, Option(metavar="UNIT", help="Count output offsets in code-points or utf-16.")]
+Threads = Annotated[int | None, Option(metavar="N", help="Cores to tag with. Default: all, up to 8.")]
+MinScore = Annotated[float, Option(metavar="P", help="Leave out spans whose probability is under P.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+
+
+def _reading_options(
+    format: Annotated[
+        str | None,
+        Option("--from", metavar="FORMAT", help=f"Input format, if not recognised: {', '.join(READERS)}."),
+    ] = None,
+    encoding: Annotated[str, Option(metavar="NAME", help="Input encoding, such as gb18030.")] = "utf-8-sig",
+    rename: Annotated[list[str] | None, Option(metavar="OLD=NEW", help="Rename a label. Repeatable.")] = None,
+    covers: Annotated[
+        str | None, Option(metavar="LABEL,...", help="The only labels that the data marks in full.")
+    ] = None,
+    skip_invalid: Annotated[
+        bool, Option("--skip-invalid", help="Drop and list impossible spans instead of stopping.")
+    ] = False,
+    offsets: Annotated[
+        str, Option(metavar="UNIT", help="Input offsets count code-points or utf-16 units.")
+    ] = "code-points",
+    inclusive_ends: Annotated[
+        bool, Option("--inclusive-ends", help="An input span's end is its last character.")
+    ] = False,
+    scheme: Annotated[
+        str | None, Option(metavar="NAME", help="Hold tags to a scheme: iob1, iob2, bioes, bmes or bilou.")
+    ] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Stop at ill-formed tags instead of repairing them.")
+    ] = False,
+    token_column: Annotated[int | None, Option(metavar="N", help="The column of tokens, from 1.")] = None,
+    tag_column: Annotated[
+        int | None, Option(metavar="N", help="The column of tags, if not the last.")
+    ] = None,
+    join: Annotated[str | None, Option(metavar="TEXT", help="What goes between tokens: ' ' or ''.")] = None,
+    position_suffix: Annotated[
+        bool, Option("--position-suffix", help="Tokens end in their position within a word: drop it.")
+    ] = False,
+    record: Annotated[
+        str | None, Option(metavar="UNIT", help="Read plain text by line (the default), paragraph or file.")
+    ] = None,
+) -> None:
+    """Its signature is the list of reading options."""
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options, which reach it together as its argument `reads`."""
+    shared = inspect.signature(_reading_options).parameters
+    own = [value for name, value in inspect.signature(command).parameters.items() if name != "reads"]
+
+    @wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        reads = {name: arguments.pop(name) for name in shared}
+        reads["rename"] = pairs("--rename", reads["rename"], "OLD=NEW")
+        reads["covers"] = None if reads["covers"] is None else listed(reads["covers"])
+        command(**arguments, reads=reads)
+
+    parameters = [value.replace(kind=value.KEYWORD_ONLY) for value in (*own, *shared.values())]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {value.name: value.annotation for value in parameters}
+    return wrapper
+
+
+def pairs(option: str, values: Iterable[str] | None, shape: str) -> dict[str, str]:
+    parsed: dict[str, str] = {}
+    for value in values or ():
+        key, _, given = (part.strip() for part in value.replace("＝", "=").partition("="))
+        if not key or not given:
+            raise SpanloomError(f"{option} takes {shape}, not {value!r}.")
+        if parsed.setdefault(key, given) != given:
+            raise SpanloomError(f"{option} gives {key} two values, {parsed[key]!r} and {given!r}. Keep one.")
+    return parsed
+
+
+def listed(value: str) -> list[str]:
+    """Items separated by commas, as a Chinese keyboard types them too."""
+    return [item.strip() for item in re.split("[,，、]", value) if item.strip()]

@@ -1,0 +1,41 @@
+"""The error and the warning that spanloom raises, and the phrases their messages share."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Sequence
+
+
+class SpanloomError(ValueError):
+    """Something the caller can put right. The message gives the place, the cause and the remedy."""
+
+
+class SpanloomWarning(UserWarning):
+    """The job went on, but something was repaired, dropped or is likely to disappoint."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, SpanloomWarning, stacklevel=3)
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> SpanloomError:
+    """The error for a mistyped name: it offers the nearest match, or else every choice."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+    return SpanloomError(f"unknown {kind} {name!r}. {remedy}")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Sequence[object], limit: int = 10) -> str:
+    """The first few items, and how many are left."""
+    shown = ", ".join(map(str, items[:limit]))
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def quote(value: object, limit: int = 60) -> str:
+    """A user's value, short enough for a message."""
+    shown = repr(value)
+    return shown if len(shown) <= limit else shown[:limit] + "…"

@@ -1,0 +1,56 @@
+"""Output that appears whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from spanloom.errors import SpanloomError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing_file(path: PathLike) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` only if the block succeeds."""
+    target = Path(path)
+    if target.is_dir():
+        raise SpanloomError(f"{path} is a folder. Give the name of a file to write.")
+    if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
+        yield target
+        return
+    target = target.resolve()
+    draft = _beside(target)
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(path: PathLike) -> Iterator[Path]:
+    """Yield an empty folder, which takes the place of `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    draft, old = _beside(target), _beside(target)
+    draft.mkdir()
+    try:
+        yield draft
+        if target.exists():
+            target.rename(old)
+        draft.rename(target)
+    finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)
+
+
+def _beside(target: Path) -> Path:
+    """A free name in the target's folder, since only there is a rename atomic."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex[:8]}.partial")

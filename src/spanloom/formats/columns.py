@@ -1,0 +1,106 @@
+"""Reading column files: a token and its tag on each row, and a blank row after each sentence."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, islice
+
+from spanloom.errors import quote, warn
+from spanloom.formats.column_layout import DOCUMENT_MARK, Layout, find_layout
+from spanloom.formats.native import KEYS
+from spanloom.formats.reading import Reading
+from spanloom.formats.tokens import Sentence, tagged_docs
+from spanloom.text.doc import Doc
+from spanloom.text.schemes import parse_tag
+
+TEXT_COMMENT = "# text = "
+_NOTE = re.compile(r"#\s*(\w[\w .-]*?)\s*=\s*(.*)|#\s*(id)\s+(\S+).*")
+_POSITIONED = re.compile(r"(.+?)[0-9]+")
+_TOKEN_HEADINGS = ("token", "tokens", "word", "words", "char", "character", "text", "字", "字符", "词")
+_parse_tag = lru_cache(8192)(parse_tag)
+
+
+def read(reading: Reading) -> Iterator[Doc]:
+    sentences = _sentences(reading, find_layout(reading))
+    first = list(islice(sentences, 20))
+    tokens = [token for sentence in first for token in sentence.tokens]
+    positioned = all(map(_POSITIONED.fullmatch, tokens)) and not all(map(str.isascii, tokens))
+    if positioned and not reading.options.position_suffix:
+        warn(
+            f"{reading.name}: every token ends in a number, as {tokens[0]!r} does. If that is its position "
+            "in its word and no part of the text, pass --position-suffix."
+        )
+    yield from tagged_docs(reading, chain(first, sentences))
+
+
+def _sentences(reading: Reading, layout: Layout) -> Iterator[Sentence]:
+    sentence, size, any_row = Sentence(), 0, False
+    for number, line in reading.lines():
+        line = line.rstrip("\r\n")
+        if layout.is_blank(line) or line.startswith(DOCUMENT_MARK):
+            if sentence.tokens:
+                yield sentence
+                sentence, size = Sentence(), 0
+            continue
+        reading.check_size(number, size := size + len(line))
+        cells = layout.split(line)
+        tag = _parse_tag(cells[layout.tag]) if len(cells) == layout.width else None
+        if tag and (token := _token(reading, number, cells[layout.token])):
+            sentence.tokens.append(token)
+            sentence.tags.append(tag)
+            sentence.lines.append(number)
+            sentence.features.append(_features(layout, cells))
+            any_row = True
+        elif tag:
+            continue
+        elif not sentence.tokens and _is_comment(line, cells):
+            _take_note(sentence, line)
+        elif any_row or len(cells) != layout.width or cells[layout.token].lower() not in _TOKEN_HEADINGS:
+            reading.fault("bad row", number, _row_fault(layout, line, cells, any_row))
+    if sentence.tokens:
+        yield sentence
+
+
+def _token(reading: Reading, line: int, cell: str) -> str | None:
+    if not cell:
+        reading.fault("bad row", line, "the row has a tag but no token. Add the token, or remove the row.")
+    elif not reading.options.position_suffix:
+        return cell
+    elif positioned := _POSITIONED.fullmatch(cell):
+        return positioned[1]
+    else:
+        reading.fault(
+            "bad row", line, f"{quote(cell)} has no position after it. Leave out --position-suffix."
+        )
+    return None
+
+
+def _features(layout: Layout, cells: list[str]) -> tuple[str, ...]:
+    """The other columns after the token, unless they are all placeholders."""
+    others = tuple(cell for column, cell in enumerate(cells) if layout.token < column != layout.tag)
+    return others if any(cell not in ("_", "-") for cell in others) else ()
+
+
+def _is_comment(line: str, cells: list[str]) -> bool:
+    """`#` is also a token, so `# 0` is a row with a wrong tag."""
+    return line.startswith("#") and not (len(cells) == 2 and len(cells[1]) == 1)
+
+
+def _take_note(sentence: Sentence, line: str) -> None:
+    if line.startswith(TEXT_COMMENT):
+        sentence.text = line.removeprefix(TEXT_COMMENT)
+    elif (note := _NOTE.fullmatch(line)) and (key := note[1] or note[3]) not in KEYS:
+        sentence.meta[key] = note[4] or note[2]
+
+
+def _row_fault(layout: Layout, line: str, cells: list[str], any_row: bool) -> str:
+    if len(cells) == layout.width:
+        cause = f"{quote(cells[layout.tag])} is not a tag. Write the letter O, or a tag such as B-PER."
+    elif not any(map(parse_tag, cells[1:])):
+        cause = f"the tag is missing from {quote(line)}. Add it; O marks a token outside any entity."
+    else:
+        cause = (
+            f"{quote(line)} has {len(cells)} columns where the other rows have {layout.width}. "
+            "If a token holds a space, separate the columns with tabs."
+        )
+    return cause if any_row else f"{cause} If this line is a title or a header, remove it or start it with #."

@@ -1,0 +1,94 @@
+"""Reading and writing files of any format."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from spanloom.errors import SpanloomError, quote, some, unknown, warn
+from spanloom.files import PathLike
+from spanloom.formats.options import OFFSETS, ReadOptions
+from spanloom.formats.reading import STANDARD_STREAM, Reading
+from spanloom.formats.registry import READERS, WRITERS, input_format, output_format
+from spanloom.formats.writing import Writing
+from spanloom.text.doc import Doc, Span
+
+Paths = PathLike | Iterable[PathLike]
+
+
+def read(paths: Paths, **options: Any) -> list[Doc]:
+    """The records of one file or several; "-" is standard input. docs/formats.md lists the options."""
+    return list(stream(paths, **options))
+
+
+def stream(paths: Paths, **options: Any) -> Iterator[Doc]:
+    """As `read`, but one record at a time, for files that are larger than memory."""
+    chosen = ReadOptions.of(options)
+    return docs_of([Reading(path, chosen) for path in input_files(paths)], chosen)
+
+
+def write(
+    docs: Iterable[Doc],
+    path: PathLike,
+    format: str | None = None,
+    *,
+    lossy: bool = False,
+    offsets: str = "code-points",
+) -> None:
+    """Write a file whole or not at all; "-" is standard output.
+
+    A format that cannot hold a record's text or labelling is an error, unless `lossy` is set.
+    """
+    if offsets not in OFFSETS:
+        raise unknown("kind of offsets", offsets, OFFSETS)
+    target = None if str(path) == STANDARD_STREAM else Path(path)
+    writing = Writing(target, output_format(target, format), lossy, offsets)
+    WRITERS[writing.format](map(_checked, docs), writing)
+    writing.finish()
+
+
+def input_files(paths: Paths) -> list[PathLike]:
+    """Every file is looked for before any is read."""
+    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    for path in files:
+        if Path(path).is_dir():
+            raise SpanloomError(f"{path} is a folder. Name the files in it.")
+        if str(path) != STANDARD_STREAM and not Path(path).exists():
+            raise SpanloomError(f"{path} does not exist. Check the name and the current folder.")
+    return files
+
+
+def docs_of(readings: Sequence[Reading], options: ReadOptions, quiet: bool = False) -> Iterator[Doc]:
+    """The files' records, with the options applied that hold for every format."""
+    seen: set[str] = set()
+    for reading in readings:
+        for doc in READERS[input_format(reading)].read(reading):
+            if options.rename or options.covers is not None:
+                seen.update(span.label for span in doc.spans)
+                doc = _relabelled(doc, options)
+            yield doc
+        reading.finish()
+    renamed = {options.rename.get(label, label) for label in seen}
+    for option, asked, found in ("--rename", options.rename, seen), ("--covers", options.covers, renamed):
+        if not quiet and (missing := [label for label in asked or () if label not in found]):
+            warn(f"{option} names {some(missing)}, but the data's labels are: {some(sorted(found), 30)}.")
+
+
+def _relabelled(doc: Doc, options: ReadOptions) -> Doc:
+    """Renaming comes first. A record's own `covers` can only be narrowed by the option."""
+
+    def renamed(spans: Iterable[Span]) -> list[Span]:
+        changed = (replace(span, label=options.rename.get(span.label, span.label)) for span in spans)
+        return list({span.key: span for span in changed}.values())
+
+    covers = doc.covers and list(dict.fromkeys(options.rename.get(label, label) for label in doc.covers))
+    if options.covers is not None:
+        covers = [label for label in options.covers if covers is None or label in covers]
+    return replace(doc, spans=renamed(doc.spans), candidates=renamed(doc.candidates), covers=covers)
+
+
+def _checked(doc: Doc) -> Doc:
+    if not isinstance(doc, Doc):
+        raise TypeError(f"only Docs can be written, not {quote(doc)}")
+    return doc

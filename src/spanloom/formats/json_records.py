@@ -1,0 +1,107 @@
+"""The JSON objects of a file, be they one to a line, in an array or spread over lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from spanloom.errors import SpanloomError, quote
+from spanloom.formats.reading import Reading
+
+Record = dict[str, Any]
+
+_OPENING = re.compile(r"""\s*(\[\s*)?\{\s*["'}]|\s*\[\s*\]\s*$""")
+_BETWEEN = re.compile(r"[\s,]*")
+_DECODER = json.JSONDecoder()
+
+
+def is_json(reading: Reading) -> bool:
+    """A title above JSON Lines is allowed for here, so that it is reported and not read as text."""
+    lines = [line for _, line in reading.head if line.strip()]
+    return bool(_OPENING.match("".join(lines[:3]))) or 2 * sum(line[:2] == '{"' for line in lines) > len(
+        lines
+    )
+
+
+def first_records(reading: Reading) -> list[Record]:
+    """The records that lie whole in the head of the file, by which their layout is recognised."""
+    text = "".join(line for _, line in reading.head)
+    records: list[Record] = []
+    position = text.find("{") if is_json(reading) else -1
+    while position >= 0 and len(records) < len(reading.head) + 100:
+        try:
+            record, position = _DECODER.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            break
+        records.append(record)
+        position = text.find("{", position)
+    return records
+
+
+def json_records(reading: Reading) -> Iterator[tuple[int, Record]]:
+    """Each record with the line on which it starts. JSON Lines stream; other layouts are read whole."""
+    opening = next((line.strip() for _, line in reading.head if line.strip()), "")
+    whole = opening[:1] == "[" or (opening[:1] == "{" and not any(map(_is_one_line, reading.head)))
+    for line, value in _spread(reading) if whole else _one_to_a_line(reading):
+        if isinstance(value, dict):
+            yield line, value
+        else:
+            reading.fault(
+                "bad record", line, f'expected an object such as {{"text": …}}, not {quote(value)}.'
+            )
+
+
+def dump(record: Record) -> str:
+    """One line, even for a program that takes these three characters for line ends."""
+    try:
+        line = json.dumps(record, ensure_ascii=False, default=_plain)
+    except (TypeError, ValueError) as error:
+        raise SpanloomError(f"the record {quote(record)} cannot be written as JSON: {error}.") from None
+    return line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085") + "\n"
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and dates, which reach `meta` from data frames."""
+    for method in ("isoformat", "tolist"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    raise TypeError(f"{quote(value)} has no JSON form")
+
+
+def _is_one_line(line: tuple[int, str]) -> bool:
+    return line[1].startswith("{") and line[1].rstrip().endswith("}")
+
+
+def _one_to_a_line(reading: Reading) -> Iterator[tuple[int, Any]]:
+    for number, line in reading.lines():
+        # A file made by joining files has their byte order marks; one cut from an array has its commas.
+        if line := line.strip().removeprefix("\ufeff").removesuffix(","):
+            try:
+                value = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                reading.fault("bad record", number, _invalid(error, line))
+            else:
+                yield number, value
+
+
+def _spread(reading: Reading) -> Iterator[tuple[int, Any]]:
+    text = "".join(line.rstrip("\r\n") + "\n" for _, line in reading.lines()).rstrip()
+    start, stop = len(text) - len(text.lstrip()), len(text)
+    if text[start] == "[":
+        if text[-1] != "]":
+            raise reading.error(text.count("\n") + 1, "the JSON array is never closed. Is the file complete?")
+        start, stop = start + 1, stop - 1
+    line, counted = 1, 0
+    while (start := next(_BETWEEN.finditer(text, start)).end()) < stop:
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            value, start = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise reading.error(getattr(error, "lineno", line), _invalid(error, text[start:])) from None
+        yield line, value
+
+
+def _invalid(error: Exception, text: str) -> str:
+    cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too deep"
+    remedy = "Correct it; if the file is plain text, pass --from text."
+    return f"not valid JSON ({cause}) in {quote(text[:100], 40)}. {remedy}"

@@ -1,0 +1,67 @@
+"""The reading options, which every command that reads files shares."""
+
+import codecs
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from spanloom.errors import SpanloomError, unknown
+from spanloom.text.schemes import scheme_named
+
+OFFSETS = ("code-points", "utf-16")
+RECORDS = ("line", "paragraph", "file")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """docs/formats.md explains each. `None` leaves the matter to be recognised from the content."""
+
+    format: str | None = None
+    encoding: str = "utf-8-sig"
+    rename: Mapping[str, str] = field(default_factory=dict)
+    covers: Sequence[str] | None = None
+
+    # Spans given as offsets
+    skip_invalid: bool = False
+    offsets: str = "code-points"
+    inclusive_ends: bool = False
+
+    # Column files
+    scheme: str | None = None
+    strict: bool = False
+    token_column: int | None = None
+    tag_column: int | None = None
+    join: str | None = None
+    position_suffix: bool = False
+
+    # Plain text
+    record: str | None = None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "ReadOptions":
+        known = [option.name for option in fields(cls)]
+        for name in options:
+            if name not in known:
+                raise unknown("reading option", name, known)
+        return cls(**options)
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding)
+        if self.scheme:
+            scheme_named(self.scheme)
+        if self.offsets not in OFFSETS:
+            raise unknown("kind of offsets", self.offsets, OFFSETS)
+        if self.record and self.record not in RECORDS:
+            raise unknown("kind of record", self.record, RECORDS)
+        if isinstance(self.covers, str):
+            raise TypeError(f"covers must be a list of labels, such as [{self.covers!r}]")
+        if any(column is not None and column < 1 for column in (self.token_column, self.tag_column)):
+            raise SpanloomError("columns are counted from 1.")
+
+
+def check_encoding(name: str) -> None:
+    try:
+        codecs.lookup(name)
+        "".encode(name)
+    except LookupError:
+        raise SpanloomError(f"unknown encoding {name!r}. Try utf-8, gb18030, big5 or utf-16.") from None

@@ -1,0 +1,142 @@
+"""One file being read: its lines, and what is found wrong with them."""
+
+import io
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from spanloom.errors import SpanloomError, count, some, warn
+from spanloom.files import PathLike
+from spanloom.formats.options import ReadOptions
+from spanloom.text.doc import Source
+from spanloom.text.schemes import Scheme
+
+STANDARD_STREAM = "-"
+MAX_RECORD_LENGTH = 50_000_000  # characters
+HEAD_LINES, HEAD_CHARACTERS = 200, 1_000_000  # how much of a file its format is recognised by
+LISTED_LINES = 50
+
+Line = tuple[int, str]  # its number, and its text with the line end
+_UNDECODED = re.compile("[\udc80-\udcff\0]")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something wrong with a file. `kind` is a noun for it, such as "padded span"."""
+
+    kind: str
+    source: Source
+    message: str
+
+
+class Reading:
+    """A format's reader takes its lines from here, and brings its faults and repairs here.
+
+    With a `listener`, they all go to it and the read carries on wherever it can.
+    """
+
+    def __init__(
+        self, path: PathLike, options: ReadOptions, listener: Callable[[Finding], None] | None = None
+    ) -> None:
+        self.path = None if str(path) == STANDARD_STREAM else Path(path)
+        self.name = str(path) if self.path else "standard input"
+        self.options = options
+        self.listener = listener
+        self.scheme: Scheme | None = None  # of the file's tags, once a reader has met any
+        self.predicts: Reading | None = None  # the gold file, when these tags are predictions
+        self.predicts_leniently = False
+        self._repairs: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._rest = self._decode()
+
+    @cached_property
+    def head(self) -> list[Line]:
+        """The first lines, which `lines` will give again."""
+        head, size = [], 0
+        for line in islice(self._rest, HEAD_LINES):
+            head.append(line)
+            if (size := size + len(line[1])) > HEAD_CHARACTERS:
+                break
+        return head
+
+    def lines(self) -> Iterator[Line]:
+        """Every line, once. Only LF, CRLF and CR end one, and none is translated."""
+        return chain(self.head, self._rest)
+
+    def source(self, line: int) -> Source:
+        return Source(self.name, line)
+
+    def error(self, line: int, message: str) -> SpanloomError:
+        """For a fault that leaves no way to read on."""
+        return SpanloomError(f"{self.source(line)}: {message}")
+
+    def fault(self, kind: str, line: int, message: str) -> None:
+        """Stop the read, unless a listener wants every fault. Then the reader skips what is at fault."""
+        if not self.listener:
+            raise self.error(line, message)
+        self.listener(Finding(kind, self.source(line), message))
+
+    def invalid(self, kind: str, line: int, cause: str, remedy: str | None = None) -> None:
+        """A fault in one span, which `skip_invalid` lets the reader drop."""
+        if self.options.skip_invalid and not self.listener:
+            warn(f"{self.source(line)}: dropped {cause}.")
+        else:
+            advice = f"{remedy} Otherwise correct it" if remedy else "Correct it"
+            self.fault(kind, line, f"{cause}. {advice}, or pass --skip-invalid to drop such spans.")
+
+    def repaired(self, action: str, kind: str, line: int, message: str) -> None:
+        """Note a repair, to be summed up in the form "<action> 3 <kind>s" when the file ends."""
+        if self.listener:
+            self.listener(Finding(kind, self.source(line), message))
+        else:
+            self._repairs[action, kind].append(line)
+
+    def check_size(self, line: int, size: int) -> None:
+        if size > MAX_RECORD_LENGTH:
+            raise self.error(
+                line, f"a record is over the limit of {MAX_RECORD_LENGTH:,} characters. Split it."
+            )
+
+    def finish(self) -> None:
+        for (action, kind), lines in self._repairs.items():
+            where = f"line{'s' * (len(set(lines)) > 1)} {some(sorted(set(lines)), LISTED_LINES)}"
+            warn(f"{self.name}: {action} {count(len(lines), kind)}, at {where}.")
+
+    def _decode(self) -> Iterator[Line]:
+        number = 0
+        with self._open() as file:
+            try:
+                for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_LENGTH + 1), ""), 1):
+                    self.check_size(number, len(line))
+                    if _UNDECODED.search(line):
+                        raise self._not_text(number)
+                    yield number, line.removeprefix("\ufeff") if number == 1 else line
+            except UnicodeError:
+                raise self._not_text(number + 1) from None
+
+    @contextmanager
+    def _open(self) -> Iterator[TextIO]:
+        # Bad bytes are escaped, not raised at once, so that the error can name their line.
+        if self.path:
+            with self.path.open(encoding=self.options.encoding, errors="surrogateescape", newline="") as file:
+                yield file
+        else:
+            stream = io.TextIOWrapper(sys.stdin.buffer, self.options.encoding, "surrogateescape", newline="")
+            try:
+                yield stream
+            finally:
+                stream.detach()
+
+    def _not_text(self, line: int) -> SpanloomError:
+        encoding = self.options.encoding.upper().removesuffix("-SIG")
+        return self.error(
+            line,
+            f"this is not {encoding} text. Name the file's encoding: --encoding gb18030 for Chinese "
+            "saved on Windows (GBK), or --encoding utf-16 for what Excel and Notepad call Unicode.",
+        )

@@ -1,0 +1,66 @@
+"""Every format, and how one is chosen for a file."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from spanloom.errors import unknown
+from spanloom.formats import cluener, columns, columns_writer, native, plain
+from spanloom.formats.column_layout import looks_like_columns
+from spanloom.formats.json_records import is_json
+from spanloom.formats.reading import Reading
+from spanloom.formats.writing import Writing
+from spanloom.text.doc import Doc
+from spanloom.text.schemes import IOB2, SCHEME_NAMES
+
+Writer = Callable[[Iterable[Doc], Writing], None]
+
+
+@dataclass(frozen=True)
+class Reader:
+    recognise: Callable[[Reading], bool]
+    read: Callable[[Reading], Iterator[Doc]]
+
+
+def _is_columns(reading: Reading) -> bool:
+    options = reading.options
+    named = reading.path is not None and output_format(reading.path) != "jsonl"
+    return bool(named or options.tag_column or options.token_column) or looks_like_columns(reading)
+
+
+# In the order in which they are tried, the more particular first.
+READERS = {
+    "cluener": Reader(cluener.recognise, cluener.read),
+    "jsonl": Reader(is_json, native.read),
+    "conll": Reader(_is_columns, columns.read),
+    "text": Reader(lambda _: True, plain.read),
+}
+
+WRITERS: dict[str, Writer] = {
+    "jsonl": native.write,
+    "cluener": cluener.write,
+    "conll": partial(columns_writer.write, scheme=IOB2),
+    **{name: partial(columns_writer.write, scheme=scheme) for name, scheme in SCHEME_NAMES.items()},
+}
+
+
+def input_format(reading: Reading) -> str:
+    if reading.options.record and not reading.options.format:
+        return "text"
+    if not reading.options.format:
+        return next(name for name, reader in READERS.items() if reader.recognise(reading))
+    name = reading.options.format.lower()
+    if name not in READERS:
+        raise unknown("input format", name, READERS)
+    return name
+
+
+def output_format(path: Path | None, name: str | None = None) -> str:
+    """The format named, or else the one that the file's suffix names, or else JSON Lines."""
+    if name is None:
+        suffix = path.suffix.lower().removeprefix(".") if path else ""
+        return suffix if suffix in WRITERS else "jsonl"
+    if name.lower() not in WRITERS:
+        raise unknown("output format", name, WRITERS)
+    return name.lower()

@@ -1,0 +1,93 @@
+"""From spans as a file gives them to spans that fit their text. Every reader goes through here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from spanloom.errors import quote
+from spanloom.formats.reading import Reading
+from spanloom.text.characters import trim
+from spanloom.text.doc import Span, offset_fault
+from spanloom.text.offsets import Utf16, likely_cause
+
+IMPOSSIBLE = "impossible span"
+
+
+@dataclass(frozen=True)
+class Given:
+    """A span's parts, unchecked. `quoted` is the text that the file says is there."""
+
+    start: Any
+    end: Any
+    label: Any
+    quoted: Any = None
+    score: Any = None
+    meta: Mapping[str, Any] = field(default_factory=dict)
+
+
+def offset_spans(
+    reading: Reading, line: int, text: str, given: Iterable[Given], inclusive: bool = False
+) -> list[Span]:
+    """Check spans given by offsets. `inclusive` is for formats whose ends always are."""
+    options = reading.options
+    utf16 = Utf16(text) if options.offsets == "utf-16" else None
+    shift = int(inclusive or options.inclusive_ends)
+    spans = []
+    for span in given:
+        name = f"span {span.start}..{span.end} {quote(span.label)}"
+        start, end, label = whole_number(span.start), whole_number(span.end), label_text(span.label)
+        quoted = "" if span.quoted is None else str(span.quoted)
+        if start is None or end is None or not label:
+            reading.invalid(IMPOSSIBLE, line, f"{name}: it needs a whole-number start and end, and a label")
+            continue
+        if not isinstance(span.score, int | float | None):
+            reading.invalid(IMPOSSIBLE, line, f"{name}: its score {quote(span.score)} is not a number")
+            continue
+        end += shift
+        if utf16:
+            start, end = utf16.to_points(start), utf16.to_points(end)
+        if start is None or end is None:
+            reading.invalid(IMPOSSIBLE, line, f"{name}: an offset splits a surrogate pair")
+        elif fault := offset_fault(text, start, end, quoted):
+            hint = None if shift or utf16 else likely_cause(text, start, end, quoted)
+            reading.invalid(IMPOSSIBLE, line, f"{name}: {fault}", hint)
+        else:
+            spans.append(Span(start, end, label, text[start:end], span.score, meta=span.meta))
+    return tidy(reading, line, text, spans)
+
+
+def tidy(reading: Reading, line: int, text: str, spans: Iterable[Span]) -> list[Span]:
+    """Trim white space from spans that lie within the text, and keep one of each."""
+    kept: dict[tuple[int, int, str], Span] = {}
+    for span in spans:
+        start, end = trim(text, span.start, span.end)
+        name = f"span {span.start}..{span.end} {span.label!r}"
+        if start == end:
+            reading.invalid(IMPOSSIBLE, line, f"{name}: empty span, of white space alone")
+            continue
+        if (start, end) != (span.start, span.end):
+            reading.repaired("trimmed", "padded span", line, f"{name} starts or ends with white space")
+            span = Span(start, end, span.label, text[start:end], span.score, meta=span.meta)
+        if span.key in kept:
+            reading.repaired("merged", "repeated span", line, f"{name} is given twice")
+        kept.setdefault(span.key, span)
+    return list(kept.values())
+
+
+def whole_number(value: object) -> int | None:
+    """Offsets that passed through a spreadsheet or a data frame come back as 3.0 or "3"."""
+    match value:
+        case bool():
+            return None
+        case int():
+            return value
+        case float() if value.is_integer():
+            return int(value)
+        case str() if value.strip().isdecimal() and len(value) < 20:
+            return int(value)
+    return None
+
+
+def label_text(value: object) -> str:
+    """Empty if the value cannot be a label."""
+    return str(value).strip() if isinstance(value, str | int) and not isinstance(value, bool) else ""

@@ -1,0 +1,100 @@
+"""From a sentence of tokens and tags to a `Doc`. Every format that has tags goes through here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+from spanloom.formats.reading import Reading
+from spanloom.formats.spans import tidy
+from spanloom.text.characters import is_spaced
+from spanloom.text.doc import Doc, Span, Word
+from spanloom.text.schemes import IOB1, SCHEMES, Run, Scheme, Tag, best_scheme, runs, scheme_named
+
+SAMPLE_SENTENCES = 5000  # how much of a file its scheme and its language are recognised by
+
+
+@dataclass
+class Sentence:
+    tokens: list[str] = field(default_factory=list)
+    tags: list[Tag] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)  # of each token
+    features: list[tuple[str, ...]] = field(default_factory=list)  # of each token
+    text: str | None = None  # where the file gives it beside the tokens
+    meta: dict[str, Any] = field(default_factory=dict)
+
+
+def tagged_docs(reading: Reading, sentences: Iterator[Sentence]) -> Iterator[Doc]:
+    sample = list(islice(sentences, SAMPLE_SENTENCES))
+    tokens = [token for sentence in sample for token in sentence.tokens]
+    join = usual_join(tokens) if reading.options.join is None else reading.options.join
+    word_rows = 100 * sum(len(token) > 1 for token in tokens) > len(tokens)  # a stray few are no words
+    seen = [run for sentence in sample for run in runs(sentence.tags)]
+    reading.scheme = scheme = _scheme(reading, seen)
+    likeliest = best_scheme(seen, [scheme, *SCHEMES.values()])
+
+    for sentence in chain(sample, sentences):
+        line = sentence.lines[0]
+        text, words = lay_out(sentence.tokens, join, sentence.text, sentence.features)
+        spans = [
+            Span(words[run.start].start, words[run.end - 1].end, run.label)
+            for run in runs(sentence.tags)
+            if _counts(reading, sentence, run, scheme, likeliest)
+        ]
+        words = words if word_rows or any(sentence.features) else []
+        yield Doc(
+            text, tidy(reading, line, text, spans), sentence.meta, words=words, source=reading.source(line)
+        )
+
+
+def usual_join(tokens: Sequence[str]) -> str:
+    """What goes between tokens, for the text to be as it will arrive when tagging."""
+    characters = all(len(token) == 1 for token in tokens) or " " in tokens
+    return " " if not characters and is_spaced([" ".join(tokens)]) else ""
+
+
+def lay_out(
+    tokens: Sequence[str], join: str, text: str | None = None, features: Sequence[tuple[str, ...]] = ()
+) -> tuple[str, list[Word]]:
+    """The text and its words. A given `text` is used if it differs from the tokens only in its spaces."""
+    if text is None or "".join(text.split()) != "".join("".join(tokens).split()):
+        text = None
+    words: list[Word] = []
+    end = 0
+    for token, given in zip(tokens, features or [()] * len(tokens), strict=True):
+        start = end + len(join) * bool(words) if text is None else text.find(token, end)
+        if start < 0:
+            return lay_out(tokens, join, None, features)
+        words.append(Word(start, end := start + len(token), given))
+    return join.join(tokens) if text is None else text, words
+
+
+def _scheme(reading: Reading, seen: Sequence[Run]) -> Scheme:
+    if reading.options.scheme:
+        return scheme_named(reading.options.scheme)
+    gold = reading.predicts and reading.predicts.scheme
+    if not gold:
+        return best_scheme(seen)
+    # A tagger's stray I tags must not pass for IOB1.
+    return best_scheme(seen, [gold, *(scheme for scheme in SCHEMES.values() if scheme != IOB1)])
+
+
+def _counts(reading: Reading, sentence: Sentence, run: Run, scheme: Scheme, likeliest: Scheme) -> bool:
+    """Whether the run is a span, once the policy for ill-formed tags has had its say."""
+    if not (fault := scheme.fault(run)):
+        return True
+    line, cause = sentence.lines[fault[0]], f"{fault[1]} ({run.label}, read as {scheme.name})"
+    kind = "ill-formed tag sequence"
+    if reading.predicts:
+        if reading.predicts_leniently:
+            return True
+        reading.repaired("found no span in", kind, line, cause)
+        return False
+    if reading.options.strict or reading.options.scheme:
+        remedy = "Correct the tags, or leave out --strict and --scheme to have them repaired."
+        if likeliest != scheme:
+            remedy = f"The file looks like {likeliest.name}: if so, pass --scheme {likeliest.name.lower()}."
+        reading.fault(kind, line, f"{cause}. {remedy}")
+    else:
+        reading.repaired("repaired", kind, line, cause)
+    return True

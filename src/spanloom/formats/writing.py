@@ -1,0 +1,75 @@
+"""One output being written: where it goes, and what its format cannot hold."""
+
+import io
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TextIO
+
+from spanloom.errors import SpanloomError, count, warn
+from spanloom.files import replacing_file
+from spanloom.text.doc import Doc, place
+
+# Without these a record would claim more about its entities than is known.
+_LABELLING = {"covers": "which labels it covers", "candidates": "its candidate spans"}
+
+
+@dataclass
+class Writing:
+    path: Path | None  # `None` for standard output
+    format: str
+    lossy: bool = False
+    offsets: str = "code-points"
+    _lost: Counter[str] = field(default_factory=Counter)
+    _omitted: set[str] = field(default_factory=set)
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """UTF-8 whatever the locale. A lone surrogate, which has no bytes, is written as its escape."""
+        if self.path:
+            with (
+                replacing_file(self.path) as draft,
+                draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+            ):
+                yield file
+        elif isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.flush()
+            stream = io.TextIOWrapper(sys.stdout.buffer, "utf-8", "backslashreplace", newline="")
+            try:
+                yield stream
+            finally:
+                stream.detach()
+        else:  # a notebook's output takes text, not bytes
+            yield sys.stdout
+
+    def lose(self, doc: Doc, index: int, what: str, detail: str = "") -> None:
+        """Refuse to lose part of a record's text or labelling, unless told to go on."""
+        if not self.lossy:
+            raise SpanloomError(
+                f"{place(doc, index)}: the {self.format} format would lose {what}{detail}. "
+                "Write JSON Lines, which holds everything, or pass --lossy to go on without it."
+            )
+        self._lost[what] += 1
+
+    def holds_only(self, doc: Doc, index: int, held: Collection[str] = ()) -> None:
+        """Account for all that the record has beyond its text, its spans and the `held` parts."""
+        parts = {
+            "meta": doc.meta or any(span.meta for span in doc.spans),
+            "scores": any(span.score is not None for span in doc.spans),
+        }
+        for part in [*doc.extras(), *filter(parts.get, parts)]:
+            if part in _LABELLING and part not in held:
+                self.lose(doc, index, _LABELLING[part])
+            elif part not in held:
+                self._omitted.add(part)
+
+    def finish(self) -> None:
+        for what, records in self._lost.items():
+            warn(f"lost {what} in {count(records, 'record')}.")
+        if self._omitted:
+            warn(
+                f"the {self.format} format has no place for the records' {', '.join(sorted(self._omitted))}."
+            )

@@ -1,0 +1,1 @@
+"""Scores and profiles, computed from lists of `Doc`s."""

@@ -1,0 +1,1 @@
+"""PyTorch modules. A network is embeddings, then an encoder, then heads."""

@@ -1,0 +1,40 @@
+"""Turning the chain's probability of a span into the chance that the span is right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_PRIOR = 2.0  # pulls towards leaving probabilities alone, which matters only on a handful of spans
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt scaling: a straight line in log odds. It keeps the order of spans."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def __call__(self, probabilities: ArrayLike) -> NDArray[np.float64]:
+        return _sigmoid(self.slope * _log_odds(probabilities) + self.intercept)
+
+    @classmethod
+    def fit(cls, probabilities: ArrayLike, right: ArrayLike) -> "Calibration":
+        log_odds = _log_odds(probabilities)
+        inputs = np.stack([log_odds, np.ones_like(log_odds)], axis=1)  # (spans, 2)
+        identity, line = np.array([1.0, 0.0]), np.zeros(2)
+        # Newton's method with the greatest curvature that the loss can have, so no step overshoots.
+        curvature = inputs.T @ inputs / 4 + _PRIOR * np.eye(2)
+        for _ in range(300):
+            gradient = inputs.T @ (_sigmoid(inputs @ line) - np.asarray(right)) + _PRIOR * (line - identity)
+            line -= np.linalg.solve(curvature, gradient)
+        return cls(round(max(float(line[0]), 0.05), 6), round(float(line[1]), 6))
+
+
+def _log_odds(probabilities: ArrayLike) -> NDArray[np.float64]:
+    clipped = np.clip(np.asarray(probabilities, np.float64), 1e-9, 1 - 1e-9)
+    return np.log(clipped / (1 - clipped))
+
+
+def _sigmoid(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)

@@ -1,0 +1,34 @@
+"""Scorers give every tag a score at every unit. The chain does the rest."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import onnxruntime
+from numpy.typing import NDArray
+
+from spanloom.chain import Scores
+from spanloom.tagging.features import Ids
+from spanloom.text.units import Indices
+
+
+class Scorer(Protocol):
+    def __call__(self, ids: Ids, lengths: Indices) -> Sequence[Scores]:
+        """From ids (rows, units, ...) to each head's scores (rows, units, tags)."""
+
+
+class OnnxScorer:
+    """A graph without its weights, which come from safetensors so that they are stored once."""
+
+    def __init__(self, graph: bytes, weights: Mapping[str, NDArray[Any]]) -> None:
+        options = onnxruntime.SessionOptions()
+        # With no pool of its own a session survives a fork, and callers' threads never queue for it.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would keep a plan for every shape it meets
+        options.log_severity_level = 3
+        self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+        options.add_external_initializers(list(weights), self._weights)
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, ids: Ids, lengths: Indices) -> Sequence[Scores]:
+        scores: list[Scores] = self._session.run(None, {**ids, "lengths": lengths})
+        return scores

@@ -1,0 +1,147 @@
+"""`Doc` and `Span`: the caller's untouched text, and labelled stretches of it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from operator import attrgetter
+from typing import Any
+
+from spanloom.errors import SpanloomError, quote
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A labelled stretch of text, in code points with the end exclusive. A `Doc` fills in `text`."""
+
+    start: int
+    end: int
+    label: str
+    text: str = ""
+    score: float | None = None
+    _: KW_ONLY
+    meta: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
+
+    @property
+    def key(self) -> tuple[int, int, str]:
+        """What must agree for two spans of one text to be the same entity."""
+        return self.start, self.end, self.label
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A given word boundary, with any features (a part of speech, say) that came with it."""
+
+    start: int
+    end: int
+    features: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a record was read, for messages."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Doc:
+    """A text and its spans, which are checked against it and kept sorted by start, end and label.
+
+    `covers` names the labels for which `spans` is complete; `None` means all of them.
+    `candidates` are spans that may or may not be right.
+    """
+
+    text: str
+    spans: Sequence[Span] = ()
+    meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    _: KW_ONLY
+    covers: Sequence[str] | None = None
+    candidates: Sequence[Span] = ()
+    words: Sequence[Word] = ()
+    classes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    weight: float = 1.0
+    source: Source | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise TypeError(f"a Doc's text must be a string, not {quote(self.text)}")
+        if isinstance(self.covers, str):
+            raise TypeError(f"covers must be a list of labels, such as [{self.covers!r}]")
+        if not 0 <= self.weight < math.inf:
+            raise SpanloomError(f"weight must be a number from 0 up, not {self.weight}")
+        for word in self.words:
+            if fault := offset_fault(self.text, word.start, word.end):
+                raise SpanloomError(f"word {word.start}..{word.end}: {fault}")
+        object.__setattr__(self, "spans", _bind(self.text, self.spans))
+        object.__setattr__(self, "candidates", _bind(self.text, self.candidates))
+        object.__setattr__(self, "words", tuple(self.words))
+        if self.covers is not None:
+            object.__setattr__(self, "covers", tuple(self.covers))
+
+    def __repr__(self) -> str:
+        given = (f", {name}={value!r}" for name, value in self.extras().items())
+        meta = f", meta={self.meta!r}" if self.meta else ""
+        return f"Doc({self.text!r}, spans={list(self.spans)!r}{meta}{''.join(given)})"
+
+    def extras(self) -> dict[str, Any]:
+        """The optional fields that differ from their defaults."""
+        given: dict[str, Any] = {} if self.covers is None else {"covers": self.covers}
+        given |= {
+            name: value for name in ("candidates", "words", "classes") if (value := getattr(self, name))
+        }
+        return given if self.weight == 1 else given | {"weight": self.weight}
+
+    @property
+    def labelled(self) -> bool:
+        """Whether the record says anything about entities, be it only that there are none."""
+        return bool(self.spans) or self.covers != ()
+
+
+def offset_fault(text: str, start: int, end: int, quoted: str = "") -> str | None:
+    """Why these offsets cannot be a span of `text` that reads `quoted`; `None` if they can."""
+    if start < 0:
+        return f"negative start {start}"
+    if end > len(text):
+        return f"end {end} is beyond the text's length {len(text)}"
+    if end <= start:
+        return "empty span" if end == start else f"end {end} is before start {start}"
+    if quoted and quoted != text[start:end]:
+        return f"the text at {start}..{end} is {quote(text[start:end])}, not {quote(quoted)}"
+    return None
+
+
+def flatten(spans: Iterable[Span]) -> list[Span]:
+    """The spans that remain when each overlap is won by the longest, then the earliest."""
+    kept = []
+    taken: set[int] = set()
+    for span in sorted(spans, key=lambda span: (span.start - span.end, span.start, span.label)):
+        # Whatever is taken is at least as long, so it would hold one of this span's ends.
+        if span.start not in taken and span.end - 1 not in taken:
+            taken.update(range(span.start, span.end))
+            kept.append(span)
+    return sorted(kept, key=_ORDER)
+
+
+def place(doc: Doc, index: int) -> str:
+    """How a message names a record: by file and line if it has them, else by its place in the list."""
+    return str(doc.source) if doc.source else f"record {index + 1}"
+
+
+_ORDER = attrgetter("start", "end", "label")
+
+
+def _bind(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+    bound = []
+    for span in spans:
+        if not isinstance(span, Span):
+            raise TypeError(f"expected a Span(start, end, label), not {quote(span)}")
+        if not isinstance(span.label, str) or not span.label:
+            raise SpanloomError(f"span {span.start}..{span.end}: {span.label!r} is not a label")
+        if fault := offset_fault(text, span.start, span.end, span.text):
+            raise SpanloomError(f"span {span.start}..{span.end} {span.label}: {fault}")
+        bound.append(span if span.text else replace(span, text=text[span.start : span.end]))
+    return tuple(sorted(bound, key=_ORDER))

@@ -1,0 +1,59 @@
+"""Cutting texts into the units that a model tags: characters, or words and punctuation marks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanloom.text.characters import Kind, code_points, kinds_of
+
+UnitKind = Literal["characters", "words"]
+Indices = NDArray[np.int64]
+
+_BETWEEN_TEXTS = 0  # a kind that no character has
+
+
+@dataclass(frozen=True)
+class Units:
+    """The units of several texts, end to end. Letters are the characters left once marks and
+    invisible ones are set aside: those stay inside whatever span surrounds them, unseen by a model."""
+
+    letters: NDArray[np.uint32]  # (letters,) code points
+    kinds: NDArray[np.uint8]  # (letters,)
+    first: Indices  # (units,) each unit's first letter
+    last: Indices  # (units,) and its last
+    starts: Indices  # (units,) offsets in the unit's own text
+    ends: Indices  # (units,)
+    bounds: Indices  # (texts + 1,) text i has the units from bounds[i] up to bounds[i + 1]
+
+    @property
+    def lengths(self) -> Indices:
+        return np.diff(self.bounds)
+
+
+def cut_units(texts: Sequence[str], kind: UnitKind) -> Units:
+    """A word is a run of letters and digits; anything else but a space is a unit by itself."""
+    codes = code_points("\n".join([*texts, ""]))
+    kinds = kinds_of(codes)
+    origins = np.cumsum([0, *(len(text) + 1 for text in texts)])
+    kinds[origins[1:] - 1] = _BETWEEN_TEXTS
+
+    offsets = np.flatnonzero(kinds < Kind.MARK)  # (letters,)
+    letter_kinds = kinds[offsets]
+    opens = closes = letter_kinds != _BETWEEN_TEXTS
+    if kind == "words":
+        in_word = (letter_kinds >= Kind.LOWER) & (letter_kinds <= Kind.DIGIT)
+        joined = in_word & np.roll(in_word, 1)
+        visible = opens & (letter_kinds != Kind.SPACE)
+        opens, closes = visible & ~joined, visible & ~np.roll(joined, -1)
+    first, last = np.flatnonzero(opens), np.flatnonzero(closes)
+
+    starts, ends = offsets[first], offsets[last] + 1
+    if (marks := kinds == Kind.MARK).any():
+        others = np.flatnonzero(~marks)
+        ends = others[np.searchsorted(others, ends)]
+    bounds = np.searchsorted(starts, origins)
+    origin = np.repeat(origins[:-1], np.diff(bounds))
+    return Units(codes[offsets], letter_kinds, first, last, starts - origin, ends - origin, bounds)

@@ -1,0 +1,74 @@
+"""The state of a training run, and the single safetensors file that keeps it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from spanloom.errors import SpanloomError
+from spanloom.files import replacing_file
+from spanloom.networks.network import Network
+
+
+@dataclass
+class State:
+    """All that the next step depends on. Randomness is not here: it follows from the seed and the step."""
+
+    network: Network
+    average: Network  # of the recent weights: this is what is judged and kept
+    optimizer: torch.optim.Optimizer
+    step: int = 0
+    epoch_loss: float = 0.0  # summed over the epoch so far
+    history: list[dict[str, Any]] = field(default_factory=list)
+    best: dict[str, Tensor] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    identity: Mapping[str, Any]  # whatever must be unchanged for a run to go on, by the name a user knows
+
+    def save(self, state: State) -> None:
+        tensors = {f"network/{name}": value for name, value in state.network.state_dict().items()}
+        tensors |= {f"average/{name}": value for name, value in state.average.state_dict().items()}
+        tensors |= {f"best/{name}": value for name, value in state.best.items()}
+        for index, moments in state.optimizer.state_dict()["state"].items():
+            tensors |= {f"{index}/{name}": value for name, value in moments.items()}
+        progress = {"step": state.step, "epoch_loss": state.epoch_loss, "history": state.history}
+        notes = {"identity": json.dumps(self.identity), "progress": json.dumps(progress)}
+        with replacing_file(self.path) as draft:
+            safetensors.torch.save_file(
+                {name: value.cpu().contiguous() for name, value in tensors.items()}, draft, notes
+            )
+
+    def restore(self, state: State) -> None:
+        groups: dict[str, dict[str, Tensor]] = {"best": {}}
+        try:
+            with safe_open(self.path, "pt") as file:
+                identity, progress = (json.loads(file.metadata()[key]) for key in ("identity", "progress"))
+                for key in file.keys():  # noqa: SIM118 (not a dict)
+                    group, name = key.split("/")
+                    groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+        except (SafetensorError, LookupError, TypeError, ValueError):
+            raise SpanloomError(f"{self.path} is damaged. Train again without --resume.") from None
+        if changes := [
+            f"the {name}" + ("" if name.endswith("data") else f" (from {identity.get(name)} to {value})")
+            for name, value in self.identity.items()
+            if identity.get(name) != value
+        ]:
+            raise SpanloomError(
+                f"cannot resume from {self.path}, because these changed: {'; '.join(changes)}. "
+                "Put them back, or train again without --resume."
+            )
+        state.network.load_state_dict(groups.pop("network"))
+        state.average.load_state_dict(groups.pop("average"))
+        state.best = groups.pop("best")
+        moments = {int(index): values for index, values in groups.items()}
+        state.optimizer.load_state_dict(state.optimizer.state_dict() | {"state": moments})
+        state.step, state.epoch_loss, state.history = (progress[k] for k in ("step", "epoch_loss", "history"))

@@ -1,0 +1,116 @@
+"""Getting labelled records ready: what cannot be learned is reported, and a dev set is held out."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from spanloom.errors import SpanloomError, count, quote, some, warn
+from spanloom.text.characters import trim
+from spanloom.text.doc import Doc, Span, flatten, place
+
+MAX_LABELS = 1000
+MAX_SPAN_LENGTH = 4000
+FEW_EXAMPLES = 10
+MIN_RECORDS_TO_HOLD_OUT = 50
+
+
+def usable(records: Iterable[Doc], role: str) -> list[Doc]:
+    """The records that a model can learn from or be judged by."""
+    if isinstance(records, str | Doc):
+        raise TypeError(f"the {role} data must be a list of Docs. To get one from a file, use spanloom.read.")
+    docs, unlabelled = [], []
+    for index, doc in enumerate(records):
+        if not isinstance(doc, Doc):
+            raise TypeError(f"the {role} item at index {index} is {quote(doc)}, not a Doc")
+        for span in doc.spans:
+            if span.end - span.start > MAX_SPAN_LENGTH:
+                raise SpanloomError(
+                    f"{place(doc, index)}: a {span.label} span has {span.end - span.start:,} characters, "
+                    f"and the limit is {MAX_SPAN_LENGTH:,}. Shorten it or remove it."
+                )
+        if doc.text.strip() and not doc.labelled:
+            unlabelled.append(place(doc, index))
+        elif doc.text.strip() and doc.weight > 0:
+            docs.append(doc)
+    if not any(doc.spans for doc in docs):
+        cause = "no labelled span" if docs or unlabelled else "no examples"
+        seen = f" (the first record without labels is {unlabelled[0]})" if unlabelled else ""
+        raise SpanloomError(
+            f"the {role} data holds {cause}{seen}. Give records with spans; "
+            "if a file was taken for the wrong format, name the right one with --from."
+        )
+    if unlabelled:
+        warn(
+            f"left out {count(len(unlabelled), 'unlabelled record')} of the {role} data, first at "
+            f'{unlabelled[0]}. To say that a text has no entities, give it "spans": [].'
+        )
+    return docs
+
+
+def flat(docs: Sequence[Doc], report: bool = True) -> list[Doc]:
+    """The records with spans trimmed of white space and only the longest of any that overlap."""
+    kept, dropped = [], []
+    for index, doc in enumerate(docs):
+        edges = ((*trim(doc.text, span.start, span.end), span.label) for span in doc.spans)
+        spans = [Span(*key) for key in dict.fromkeys(edges) if key[0] < key[1]]
+        winners = flatten(spans)
+        dropped += [place(doc, index)] * (len(spans) - len(winners))
+        same = [span.key for span in winners] == [span.key for span in doc.spans]
+        kept.append(doc if same else replace(doc, spans=winners))
+    if dropped and report:
+        warn(
+            f"dropped {count(len(dropped), 'overlapping span')} from training, keeping the longest, first at "
+            f"{dropped[0]}. This model gives each character one label. To keep both, train the labels "
+            "that overlap as separate models."
+        )
+    return kept
+
+
+def labels_of(docs: Sequence[Doc]) -> tuple[str, ...]:
+    counts = Counter(span.label for doc in docs for span in doc.spans)
+    if len(counts) > MAX_LABELS:
+        raise SpanloomError(
+            f"the training data has {len(counts):,} labels, and the limit is {MAX_LABELS:,}. "
+            "Check that the right column holds the tags, or merge labels with --rename."
+        )
+    if rare := [f"{label} ({seen})" for label, seen in sorted(counts.items()) if seen < FEW_EXAMPLES]:
+        warn(
+            f"too few examples to learn well, under {FEW_EXAMPLES} each: {some(rare)}. "
+            "Label more, or merge labels with --rename."
+        )
+    if uncovered := [
+        label
+        for label in sorted(counts)
+        if not any(doc.covers is None or label in doc.covers for doc in docs)
+    ]:
+        warn(
+            f"no record covers {some(uncovered)}, so nothing shows the model what is not one. "
+            "Add records in which every such span is labelled."
+        )
+    return tuple(sorted(counts))
+
+
+def hold_out(docs: Sequence[Doc], share: float, seed: int) -> tuple[list[Doc], list[Doc]]:
+    """Training and dev records. Copies of a text stay together, and every label stays in training."""
+    texts = list(dict.fromkeys(doc.text for doc in docs))
+    size = round(share * len(texts)) if len(texts) >= MIN_RECORDS_TO_HOLD_OUT else 0
+    held = {texts[index] for index in np.random.default_rng(seed).permutation(len(texts))[:size]}
+    trained = {span.label for doc in docs if doc.text not in held for span in doc.spans}
+    held -= {doc.text for doc in docs if any(span.label not in trained for span in doc.spans)}
+    dev = [doc for doc in docs if doc.text in held]
+    if not any(doc.spans for doc in dev):
+        return list(docs), []
+    return [doc for doc in docs if doc.text not in held], dev
+
+
+def fingerprint(docs: Iterable[Doc]) -> str:
+    """Changes with anything in the records that training reads."""
+    digest = hashlib.sha256()
+    for doc in docs:
+        keys = [[span.key for span in spans] for spans in (doc.spans, doc.candidates)]
+        digest.update(json.dumps([doc.text, keys, doc.covers, float(doc.weight)], default=int).encode())
+    return digest.hexdigest()
