@@ -1,0 +1,60 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import spanloom
+from spanloom.cli import main
+from tests.helpers import FORMAT_1
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    """The folder of real corpora, named by SPANLOOM_CORPORA. Tests that take it skip without it."""
+    folder = os.environ.get("SPANLOOM_CORPORA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SPANLOOM_CORPORA does not name the folder of corpora")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """The checked-in model, which knows 岑望舒 and 闻澈 (PER), 青崖镇 (LOC) and 澜序云图 (ORG)."""
+    return spanloom.load(FORMAT_1)
+
+
+@pytest.fixture
+def file(tmp_path):
+    """Write text exactly as given, or bytes, and return the path."""
+
+    def write(content, name="data.txt"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Run(stop.value.code, *capsys.readouterr())
+
+    return run
