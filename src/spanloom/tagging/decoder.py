@@ -8,6 +8,7 @@ import numpy as np
 from spanloom.chain import Chain, Scores, best_paths, span_probabilities
 from spanloom.tagging.calibration import Calibration
 from spanloom.tagging.features import Featurizer, like_lengths, padded
+from spanloom.tagging.given_words import Edges, allowed_tags, unit_roles
 from spanloom.tagging.scorers import Scorer
 from spanloom.text.tagset import TagSet
 from spanloom.text.units import UnitKind, cut_units
@@ -44,16 +45,19 @@ class Decoder:
     scorer: Scorer
     heads: Sequence[Head]
 
-    def __call__(self, texts: Sequence[str]) -> list[list[list[Found]]]:
+    def __call__(self, texts: Sequence[str], words: Sequence[Edges] | None = None) -> list[list[list[Found]]]:
         """For each text, none longer than a window, each head's spans in order."""
         units = cut_units(texts, self.units)
         ids, all_lengths = self.featurizer(units), units.lengths
+        roles = None if words is None else unit_roles(units, words)
         found: list[list[list[Found]]] = [[[] for _ in self.heads] for _ in texts]
         for rows in like_lengths(all_lengths, BATCH_UNITS):
             lengths = all_lengths[rows]
             index = padded(units.bounds[rows], lengths)  # (rows, units)
             scored = self.scorer({name: values[index] for name, values in ids.items()}, lengths)
             for number, (head, scores) in enumerate(zip(self.heads, scored, strict=True)):
+                if roles is not None:
+                    scores = np.where(allowed_tags(head.tagset)[roles[index]], scores, -np.inf)
                 spans = head.tagset.spans(best_paths(head.chain, scores, lengths))
                 probabilities = span_probabilities(head.chain, scores, lengths, head.tagset.patterns(spans))
                 row, first, stop, label = spans.T

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import TypeVar
 
+import numpy as np
+
 from spanloom.tagging.decoder import Decoder, Found
+from spanloom.tagging.given_words import Edges, word_edges
 from spanloom.text.characters import trim
 from spanloom.text.doc import Doc, Span
 from spanloom.text.windows import Window
@@ -25,8 +28,14 @@ class _Pending:
 
     given: str | Doc
     text: str
+    words: Edges | None
     spans: list[Span] = field(default_factory=list)
     reached: dict[int, int] = field(default_factory=dict)  # by head: where its last span ended
+
+    def words_in(self, window: Window) -> Edges:
+        assert self.words is not None
+        first = np.searchsorted(self.words[:, 1], window.start, side="right")
+        return self.words[first : np.searchsorted(self.words[:, 0], window.end)] - window.start
 
     def add(self, window: Window, heads: list[list[Found]], min_score: float) -> None:
         for head, found in enumerate(heads):
@@ -53,23 +62,30 @@ class _Group:
 
 
 def tag_stream(
-    decoder: Decoder, records: Iterable[str | Doc], threads: int = 1, min_score: float = 0.0
+    decoder: Decoder,
+    records: Iterable[str | Doc],
+    threads: int = 1,
+    min_score: float = 0.0,
+    given_words: bool = False,
 ) -> Iterator[Doc]:
     def decode(group: _Group) -> tuple[_Group, list[list[list[Found]]]]:
-        return group, decoder([record.text[window.start : window.end] for record, window in group.windows])
+        texts = [record.text[window.start : window.end] for record, window in group.windows]
+        words = [record.words_in(window) for record, window in group.windows] if given_words else None
+        return group, decoder(texts, words)
 
-    for group, found in _in_order(decode, _groups(decoder, records), threads):
+    for group, found in _in_order(decode, _groups(decoder, records, given_words), threads):
         for (record, window), heads in zip(group.windows, found, strict=True):
             record.add(window, heads, min_score)
         yield from (record.finish() for record in group.completes)
 
 
-def _groups(decoder: Decoder, records: Iterable[str | Doc]) -> Iterator[_Group]:
+def _groups(decoder: Decoder, records: Iterable[str | Doc], given_words: bool) -> Iterator[_Group]:
     group = _Group()
     for index, given in enumerate(records):
         if not isinstance(given, str | Doc):
             raise TypeError(f"the item at index {index} is {given!r:.60}, not a string or a Doc")
-        record = _Pending(given, given if isinstance(given, str) else given.text)
+        words = word_edges(given, index) if given_words else None
+        record = _Pending(given, given if isinstance(given, str) else given.text, words)
         for window in decoder.windowing(record.text):
             if group.size >= GROUP_CHARACTERS:
                 yield group

@@ -50,20 +50,25 @@ class Tagger:
         """The losses and dev scores of each epoch of training."""
         return [json.loads(line) for line in self._model.files.get(HISTORY, b"").splitlines()]
 
-    def tag(self, text: str | Doc, *, min_score: float = 0.0) -> Doc:
+    def tag(self, text: str | Doc, *, min_score: float = 0.0, given_words: bool = False) -> Doc:
         """The text with the spans found in it, leaving out any less probable than `min_score`."""
         if not isinstance(text, str | Doc):
             raise TypeError(f"tag takes one string or Doc, not {quote(text)}. For several, use tag_many.")
-        (doc,) = self.tag_many([text], min_score=min_score)
+        (doc,) = self.tag_many([text], min_score=min_score, given_words=given_words)
         return doc
 
-    def tag_many(self, texts: Iterable[str | Doc], *, min_score: float = 0.0) -> Iterator[Doc]:
-        """Tag lazily and in order. A `Doc` has its spans replaced and keeps its `meta`."""
+    def tag_many(
+        self, texts: Iterable[str | Doc], *, min_score: float = 0.0, given_words: bool = False
+    ) -> Iterator[Doc]:
+        """Tag lazily and in order. A `Doc` has its spans replaced and keeps its `meta`.
+
+        With `given_words` each of a `Doc`'s `words` is one span, and the model chooses only its label.
+        """
         if isinstance(texts, str | bytes | Doc):
             raise TypeError("tag_many takes several texts, such as a list. For one, use tag.")
         if not 0 <= min_score <= 1:
             raise SpanloomError(f"the minimum score is a probability from 0 to 1, not {min_score}.")
-        return tag_stream(self._decoder, texts, self._threads, min_score)
+        return tag_stream(self._decoder, texts, self._threads, min_score, given_words)
 
     def save(self, path: PathLike) -> None:
         self._model.write(path)
