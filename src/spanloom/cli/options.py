@@ -34,6 +34,9 @@ def _reading_options(
     covers: Annotated[
         str | None, Option(metavar="LABEL,...", help="The only labels that the data marks in full.")
     ] = None,
+    task: Annotated[
+        str | None, Option(metavar="NAME", help="Make each word a span: words, or pos for parts of speech.")
+    ] = None,
     skip_invalid: Annotated[
         bool, Option("--skip-invalid", help="Drop and list impossible spans instead of stopping.")
     ] = False,
@@ -57,6 +60,11 @@ def _reading_options(
     position_suffix: Annotated[
         bool, Option("--position-suffix", help="Tokens end in their position within a word: drop it.")
     ] = False,
+    text_column: Annotated[str | None, Option(metavar="NAME", help="A sheet's column of texts.")] = None,
+    label_columns: Annotated[
+        str | None, Option(metavar="NAME,...", help="A sheet's columns that hold a label's values.")
+    ] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="Which sheet of a workbook to read.")] = None,
     record: Annotated[
         str | None, Option(metavar="UNIT", help="Read plain text by line (the default), paragraph or file.")
     ] = None,
@@ -73,7 +81,8 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(**arguments: Any) -> None:
         reads = {name: arguments.pop(name) for name in shared}
         reads["rename"] = pairs("--rename", reads["rename"], "OLD=NEW")
-        reads["covers"] = None if reads["covers"] is None else listed(reads["covers"])
+        for name in ("covers", "label_columns"):
+            reads[name] = None if reads[name] is None else listed(reads[name])
         command(**arguments, reads=reads)
 
     parameters = [value.replace(kind=value.KEYWORD_ONLY) for value in (*own, *shared.values())]

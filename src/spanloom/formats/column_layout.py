@@ -9,11 +9,13 @@ from itertools import pairwise
 
 from spanloom.errors import quote
 from spanloom.formats.reading import Line, Reading
-from spanloom.text.schemes import parse_tag
+from spanloom.formats.tasks import WORD
+from spanloom.text.schemes import PREFIXES, parse_tag
 
 Splitter = Callable[[str], list[str]]
 
 DOCUMENT_MARK = "-DOCSTART-"
+ENTITY = "ENTITY"
 _SPACES = re.compile(" +")
 
 
@@ -48,7 +50,8 @@ class Layout:
     separators: str
     width: int
     token: int
-    tag: int
+    tag: int | None  # `None` for a file of words and their features
+    bare: str = ""  # the label of tags that have none
 
     def is_blank(self, line: str) -> bool:
         return not line.strip().strip(self.separators)
@@ -62,13 +65,11 @@ class Layout:
 def looks_like_columns(reading: Reading) -> bool:
     """Whether most rows have a tag in the same column. A line of prose that ends in "I-95" is not enough."""
     _, rows = _best_split(reading.head)
+    if not rows or 2 * _commonest_width(rows)[1] < len(rows):
+        return False
     tagged = max(_tags_by_column(rows).values(), default=0)
     plain = sum(len(cells[0]) == 1 or "O" in cells for _, cells in rows)
-    return (
-        2 * tagged >= len(rows) > 0
-        and (tagged > 1 or plain > 0)
-        and 2 * _commonest_width(rows)[1] >= len(rows)
-    )
+    return (2 * tagged >= len(rows) and (tagged > 1 or plain > 0)) or _holds_parts_of_speech(reading, rows)
 
 
 def find_layout(reading: Reading) -> Layout:
@@ -76,29 +77,33 @@ def find_layout(reading: Reading) -> Layout:
     options, tagged = reading.options, _tags_by_column(rows)
     if not rows:
         return Layout(separators, 2, 0, 1)
-    width, _ = _commonest_width([row for row in rows if any(map(parse_tag, row[1][1:]))] or rows)
+    width, _ = _commonest_width([row for row in rows if tagged and any(map(parse_tag, row[1][1:]))] or rows)
     line, cells = next(row for row in rows if len(row[1]) == width)
-    tag = (options.tag_column or width) - 1
     if width == 1:
         raise reading.error(
             line, f"{quote(cells[0])} has no tag. A row is a token, a space or tab, and a tag."
         )
-    if max(tag + 1, options.token_column or 0) > width:
+    if max(options.tag_column or 0, options.token_column or 0) > width:
         raise reading.error(
             line, f"rows have {width} columns. Give --tag-column and --token-column from 1 to {width}."
         )
-    if not tagged[tag] or 2 * tagged[tag] < max(tagged.values()):
-        remedy = "If another does, name it with --tag-column; if this is plain text, pass --from text."
-        if tagged:
-            column = max(tagged, key=lambda column: (tagged[column], column)) + 1
-            remedy = f"Column {column} does: pass --tag-column {column}."
+    likeliest = max(tagged, key=lambda column: (tagged[column], column), default=None)
+    tag: int | None = (options.tag_column or width) - 1
+    if options.task and not options.tag_column:  # the words matter, and tags may be anywhere or nowhere
+        tag = likeliest if likeliest is not None and 2 * tagged[likeliest] >= len(rows) else None
+    if tag is not None and (not tagged[tag] or 2 * tagged[tag] < max(tagged.values())):
+        remedy = (
+            "If another does, name it with --tag-column; for parts of speech, pass --task pos; "
+            "if this is plain text, pass --from text."
+            if likeliest is None
+            else f"Column {likeliest + 1} does: pass --tag-column {likeliest + 1}."
+        )
         raise reading.error(
             line, f"column {tag + 1} holds {quote(cells[tag])}, not tags such as O and B-PER. {remedy}"
         )
-    token = (
-        options.token_column - 1 if options.token_column else int(tag == 0 or (tag > 1 and _numbered(rows)))
-    )
-    return Layout(separators, width, token, tag)
+    token = int(tag == 0 or (width > 2 and tag != 1 and _numbered(rows)))
+    bare = "" if tag is None else _bare_label(rows, tag, options.task)
+    return Layout(separators, width, options.token_column - 1 if options.token_column else token, tag, bare)
 
 
 Rows = Sequence[tuple[int, list[str]]]
@@ -116,9 +121,35 @@ def _best_split(head: Iterable[Line]) -> tuple[str, Rows]:
 
 
 def _tags_by_column(rows: Rows) -> Counter[int]:
-    return Counter(
+    """Tags without a label count only in a last column that holds little else."""
+    tagged = Counter(
         column for _, cells in rows if len(cells) > 1 for column, cell in enumerate(cells) if parse_tag(cell)
     )
+    if rows and (last := _commonest_width(rows)[0] - 1) and _bare_label(rows, last):
+        tagged[last] = len(rows)
+    return tagged
+
+
+def _bare_label(rows: Rows, column: int, task: str | None = None) -> str:
+    """The label for a column of tags such as B and E; empty if its tags have their own."""
+    cells = [cells[column].upper() for _, cells in rows if len(cells) > column]
+    bare = [cell for cell in cells if cell in PREFIXES or cell == "O"]
+    if len(cells) - len(bare) > (len(cells) + 5) // 10 or any(parse_tag(cell) for cell in {*cells} - {"O"}):
+        return ""
+    if len(set(bare)) < 2 and not {"S", "O"} & {*bare}:
+        return ""
+    return WORD if "O" not in bare and (task or {*bare} - {"B", "I"}) else ENTITY
+
+
+def _holds_parts_of_speech(reading: Reading, rows: Rows) -> bool:
+    """Whether rows are a word and its features, and not short sentences of space-separated words."""
+    width, total = _commonest_width(rows)
+    if not reading.options.task or width < 2 or 10 * total < 9 * len(rows):
+        return False
+    words, parts = zip(*((cells[0], cells[-1]) for _, cells in rows if len(cells) == width), strict=True)
+    codes = all(part.isascii() and "/" not in part[1:] for part in parts)
+    marked = codes and (not all(map(str.isascii, words)) or all(part == part.upper() for part in parts))
+    return marked or (reading.options.task == "pos" and 2 * sum("/" in part for part in parts) < total)
 
 
 def _commonest_width(rows: Rows) -> tuple[int, int]:

@@ -7,21 +7,21 @@ from itertools import chain, islice
 
 from spanloom.errors import quote, warn
 from spanloom.formats.column_layout import DOCUMENT_MARK, Layout, find_layout
-from spanloom.formats.native import KEYS
+from spanloom.formats.intents import with_intents
 from spanloom.formats.reading import Reading
-from spanloom.formats.tokens import Sentence, tagged_docs
+from spanloom.formats.tasks import PLACEHOLDERS
+from spanloom.formats.tokens import Sentence, tagged_docs, word_docs
 from spanloom.text.doc import Doc
-from spanloom.text.schemes import parse_tag
+from spanloom.text.schemes import Tag, parse_tag
 
-TEXT_COMMENT = "# text = "
-_NOTE = re.compile(r"#\s*(\w[\w .-]*?)\s*=\s*(.*)|#\s*(id)\s+(\S+).*")
 _POSITIONED = re.compile(r"(.+?)[0-9]+")
 _TOKEN_HEADINGS = ("token", "tokens", "word", "words", "char", "character", "text", "字", "字符", "词")
 _parse_tag = lru_cache(8192)(parse_tag)
 
 
 def read(reading: Reading) -> Iterator[Doc]:
-    sentences = _sentences(reading, find_layout(reading))
+    layout = find_layout(reading)
+    sentences = with_intents(reading, _sentences(reading, layout))
     first = list(islice(sentences, 20))
     tokens = [token for sentence in first for token in sentence.tokens]
     positioned = all(map(_POSITIONED.fullmatch, tokens)) and not all(map(str.isascii, tokens))
@@ -30,7 +30,7 @@ def read(reading: Reading) -> Iterator[Doc]:
             f"{reading.name}: every token ends in a number, as {tokens[0]!r} does. If that is its position "
             "in its word and no part of the text, pass --position-suffix."
         )
-    yield from tagged_docs(reading, chain(first, sentences))
+    yield from (word_docs if layout.tag is None else tagged_docs)(reading, chain(first, sentences))
 
 
 def _sentences(reading: Reading, layout: Layout) -> Iterator[Sentence]:
@@ -44,8 +44,9 @@ def _sentences(reading: Reading, layout: Layout) -> Iterator[Sentence]:
             continue
         reading.check_size(number, size := size + len(line))
         cells = layout.split(line)
-        tag = _parse_tag(cells[layout.tag]) if len(cells) == layout.width else None
+        tag = _tag(layout, cells)
         if tag and (token := _token(reading, number, cells[layout.token])):
+            sentence.line = sentence.line or number
             sentence.tokens.append(token)
             sentence.tags.append(tag)
             sentence.lines.append(number)
@@ -54,11 +55,20 @@ def _sentences(reading: Reading, layout: Layout) -> Iterator[Sentence]:
         elif tag:
             continue
         elif not sentence.tokens and _is_comment(line, cells):
-            _take_note(sentence, line)
+            sentence.take_note(line)
         elif any_row or len(cells) != layout.width or cells[layout.token].lower() not in _TOKEN_HEADINGS:
             reading.fault("bad row", number, _row_fault(layout, line, cells, any_row))
     if sentence.tokens:
         yield sentence
+
+
+def _tag(layout: Layout, cells: list[str]) -> Tag | None:
+    """`None` if these cells are no token's row."""
+    if len(cells) != layout.width:
+        return None
+    if layout.tag is None:
+        return None if cells[0] == "#" and "=" in cells[2:3] else Tag("O", "")
+    return _parse_tag(cells[layout.tag], layout.bare)
 
 
 def _token(reading: Reading, line: int, cell: str) -> str | None:
@@ -76,9 +86,9 @@ def _token(reading: Reading, line: int, cell: str) -> str | None:
 
 
 def _features(layout: Layout, cells: list[str]) -> tuple[str, ...]:
-    """The other columns after the token, unless they are all placeholders."""
-    others = tuple(cell for column, cell in enumerate(cells) if layout.token < column != layout.tag)
-    return others if any(cell not in ("_", "-") for cell in others) else ()
+    """The columns between the token and the tag, unless they are all placeholders."""
+    others = tuple(cells[layout.token + 1 : layout.tag or None])
+    return others if any(cell not in PLACEHOLDERS for cell in others) else ()
 
 
 def _is_comment(line: str, cells: list[str]) -> bool:
@@ -86,17 +96,10 @@ def _is_comment(line: str, cells: list[str]) -> bool:
     return line.startswith("#") and not (len(cells) == 2 and len(cells[1]) == 1)
 
 
-def _take_note(sentence: Sentence, line: str) -> None:
-    if line.startswith(TEXT_COMMENT):
-        sentence.text = line.removeprefix(TEXT_COMMENT)
-    elif (note := _NOTE.fullmatch(line)) and (key := note[1] or note[3]) not in KEYS:
-        sentence.meta[key] = note[4] or note[2]
-
-
 def _row_fault(layout: Layout, line: str, cells: list[str], any_row: bool) -> str:
-    if len(cells) == layout.width:
+    if layout.tag is not None and len(cells) == layout.width:
         cause = f"{quote(cells[layout.tag])} is not a tag. Write the letter O, or a tag such as B-PER."
-    elif not any(map(parse_tag, cells[1:])):
+    elif len(cells) < layout.width and not any(map(parse_tag, cells[1:])):
         cause = f"the tag is missing from {quote(line)}. Add it; O marks a token outside any entity."
     else:
         cause = (

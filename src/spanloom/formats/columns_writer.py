@@ -6,8 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice, pairwise
 
 from spanloom.formats.column_layout import DOCUMENT_MARK
-from spanloom.formats.columns import TEXT_COMMENT
-from spanloom.formats.tokens import SAMPLE_SENTENCES, lay_out, usual_join
+from spanloom.formats.tokens import SAMPLE_SENTENCES, TEXT_COMMENT, lay_out, usual_join
 from spanloom.formats.writing import Writing
 from spanloom.text.characters import is_spaced
 from spanloom.text.doc import Doc, Word, flatten

@@ -1,20 +1,21 @@
 """Reading and writing files of any format."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spanloom.errors import SpanloomError, quote, some, unknown, warn
+from spanloom.errors import quote, some, unknown, warn
 from spanloom.files import PathLike
 from spanloom.formats.options import OFFSETS, ReadOptions
+from spanloom.formats.paths import Paths, input_files
 from spanloom.formats.reading import STANDARD_STREAM, Reading
 from spanloom.formats.registry import READERS, WRITERS, input_format, output_format
+from spanloom.formats.tasks import for_task
 from spanloom.formats.writing import Writing
 from spanloom.text.doc import Doc, Span
 
-Paths = PathLike | Iterable[PathLike]
+__all__ = ["Paths", "docs_of", "input_files", "read", "stream", "write"]
 
 
 def read(paths: Paths, **options: Any) -> list[Doc]:
@@ -35,6 +36,8 @@ def write(
     *,
     lossy: bool = False,
     offsets: str = "code-points",
+    wide: Sequence[str] | None = None,
+    review_below: float = 0.8,
 ) -> None:
     """Write a file whole or not at all; "-" is standard output.
 
@@ -43,27 +46,17 @@ def write(
     if offsets not in OFFSETS:
         raise unknown("kind of offsets", offsets, OFFSETS)
     target = None if str(path) == STANDARD_STREAM else Path(path)
-    writing = Writing(target, output_format(target, format), lossy, offsets)
+    writing = Writing(target, output_format(target, format), lossy, offsets, wide, review_below)
     WRITERS[writing.format](map(_checked, docs), writing)
     writing.finish()
-
-
-def input_files(paths: Paths) -> list[PathLike]:
-    """Every file is looked for before any is read."""
-    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    for path in files:
-        if Path(path).is_dir():
-            raise SpanloomError(f"{path} is a folder. Name the files in it.")
-        if str(path) != STANDARD_STREAM and not Path(path).exists():
-            raise SpanloomError(f"{path} does not exist. Check the name and the current folder.")
-    return files
 
 
 def docs_of(readings: Sequence[Reading], options: ReadOptions, quiet: bool = False) -> Iterator[Doc]:
     """The files' records, with the options applied that hold for every format."""
     seen: set[str] = set()
     for reading in readings:
-        for doc in READERS[input_format(reading)].read(reading):
+        docs = READERS[input_format(reading)].read(reading)
+        for doc in filter(None, (for_task(reading, doc) for doc in docs)) if options.task else docs:
             if options.rename or options.covers is not None:
                 seen.update(span.label for span in doc.spans)
                 doc = _relabelled(doc, options)

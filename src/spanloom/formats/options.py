@@ -9,6 +9,7 @@ from spanloom.errors import SpanloomError, unknown
 from spanloom.text.schemes import scheme_named
 
 OFFSETS = ("code-points", "utf-16")
+TASKS = ("words", "pos")
 RECORDS = ("line", "paragraph", "file")
 
 
@@ -20,6 +21,7 @@ class ReadOptions:
     encoding: str = "utf-8-sig"
     rename: Mapping[str, str] = field(default_factory=dict)
     covers: Sequence[str] | None = None
+    task: str | None = None
 
     # Spans given as offsets
     skip_invalid: bool = False
@@ -33,6 +35,11 @@ class ReadOptions:
     tag_column: int | None = None
     join: str | None = None
     position_suffix: bool = False
+
+    # Sheets
+    text_column: str | None = None
+    label_columns: Sequence[str] | None = None
+    sheet: str | None = None
 
     # Plain text
     record: str | None = None
@@ -53,6 +60,8 @@ class ReadOptions:
             raise unknown("kind of offsets", self.offsets, OFFSETS)
         if self.record and self.record not in RECORDS:
             raise unknown("kind of record", self.record, RECORDS)
+        if self.task and self.task not in TASKS:
+            raise unknown("task", self.task, TASKS)
         if isinstance(self.covers, str):
             raise TypeError(f"covers must be a list of labels, such as [{self.covers!r}]")
         if any(column is not None and column < 1 for column in (self.token_column, self.tag_column)):

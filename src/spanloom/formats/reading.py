@@ -52,7 +52,7 @@ class Reading:
         self.scheme: Scheme | None = None  # of the file's tags, once a reader has met any
         self.predicts: Reading | None = None  # the gold file, when these tags are predictions
         self.predicts_leniently = False
-        self._repairs: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._repairs: dict[tuple[str, str, str], list[int]] = defaultdict(list)
         self._rest = self._decode()
 
     @cached_property
@@ -68,6 +68,13 @@ class Reading:
     def lines(self) -> Iterator[Line]:
         """Every line, once. Only LF, CRLF and CR end one, and none is translated."""
         return chain(self.head, self._rest)
+
+    def beside(self, path: Path) -> "Reading":
+        """Another file that this one needs. The repairs to both are summed up when this one ends."""
+        other = Reading(path, self.options, self.listener)
+        other.predicts, other.predicts_leniently = self.predicts, self.predicts_leniently
+        other._repairs = self._repairs
+        return other
 
     def source(self, line: int) -> Source:
         return Source(self.name, line)
@@ -95,7 +102,7 @@ class Reading:
         if self.listener:
             self.listener(Finding(kind, self.source(line), message))
         else:
-            self._repairs[action, kind].append(line)
+            self._repairs[self.name, action, kind].append(line)
 
     def check_size(self, line: int, size: int) -> None:
         if size > MAX_RECORD_LENGTH:
@@ -104,9 +111,9 @@ class Reading:
             )
 
     def finish(self) -> None:
-        for (action, kind), lines in self._repairs.items():
+        for (name, action, kind), lines in self._repairs.items():
             where = f"line{'s' * (len(set(lines)) > 1)} {some(sorted(set(lines)), LISTED_LINES)}"
-            warn(f"{self.name}: {action} {count(len(lines), kind)}, at {where}.")
+            warn(f"{name}: {action} {count(len(lines), kind)}, at {where}.")
 
     def _decode(self) -> Iterator[Line]:
         number = 0

@@ -6,7 +6,19 @@ from functools import partial
 from pathlib import Path
 
 from spanloom.errors import unknown
-from spanloom.formats import cluener, columns, columns_writer, native, plain
+from spanloom.formats import (
+    cluener,
+    columns,
+    columns_writer,
+    conllu,
+    native,
+    parallel,
+    plain,
+    segmented,
+    sheets,
+    sheets_writer,
+    smp,
+)
 from spanloom.formats.column_layout import looks_like_columns
 from spanloom.formats.json_records import is_json
 from spanloom.formats.reading import Reading
@@ -25,21 +37,30 @@ class Reader:
 
 def _is_columns(reading: Reading) -> bool:
     options = reading.options
-    named = reading.path is not None and output_format(reading.path) != "jsonl"
+    named = reading.path is not None and output_format(reading.path) in ("conll", *SCHEME_NAMES)
     return bool(named or options.tag_column or options.token_column) or looks_like_columns(reading)
 
 
 # In the order in which they are tried, the more particular first.
 READERS = {
+    "seq": Reader(parallel.recognise, parallel.read),
+    "sheet": Reader(sheets.recognise, sheets.read),
+    "smp": Reader(smp.recognise, smp.read),
     "cluener": Reader(cluener.recognise, cluener.read),
     "jsonl": Reader(is_json, native.read),
+    "conllu": Reader(conllu.recognise, conllu.read),
     "conll": Reader(_is_columns, columns.read),
+    "pos": Reader(segmented.recognise_pos, partial(segmented.read, pos=True)),
+    "words": Reader(lambda reading: bool(reading.options.task), partial(segmented.read, pos=False)),
     "text": Reader(lambda _: True, plain.read),
 }
 
 WRITERS: dict[str, Writer] = {
     "jsonl": native.write,
     "cluener": cluener.write,
+    **dict.fromkeys(("csv", "tsv", "xlsx"), sheets_writer.write),
+    "words": partial(segmented.write, pos=False),
+    "pos": partial(segmented.write, pos=True),
     "conll": partial(columns_writer.write, scheme=IOB2),
     **{name: partial(columns_writer.write, scheme=scheme) for name, scheme in SCHEME_NAMES.items()},
 }

@@ -1,10 +1,12 @@
 """From a sentence of tokens and tags to a `Doc`. Every format that has tags goes through here."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
+from spanloom.formats.native import KEYS
 from spanloom.formats.reading import Reading
 from spanloom.formats.spans import tidy
 from spanloom.text.characters import is_spaced
@@ -12,39 +14,70 @@ from spanloom.text.doc import Doc, Span, Word
 from spanloom.text.schemes import IOB1, SCHEMES, Run, Scheme, Tag, best_scheme, runs, scheme_named
 
 SAMPLE_SENTENCES = 5000  # how much of a file its scheme and its language are recognised by
+TEXT_COMMENT = "# text = "
+_NOTE = re.compile(r"#\s*(\w[\w .-]{0,80}?)\s*=\s*(.*)|#\s*(id)\s+(\S+).*")
 
 
 @dataclass
 class Sentence:
+    line: int = 0
     tokens: list[str] = field(default_factory=list)
     tags: list[Tag] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)  # of each token
+    lines: list[int] = field(default_factory=list)  # of each tag
     features: list[tuple[str, ...]] = field(default_factory=list)  # of each token
     text: str | None = None  # where the file gives it beside the tokens
     meta: dict[str, Any] = field(default_factory=dict)
+    classes: dict[str, str] = field(default_factory=dict)
+
+    def take_note(self, comment: str) -> None:
+        """Keep what a comment says in the form `# key = value`."""
+        if comment.startswith(TEXT_COMMENT):
+            self.text = comment.removeprefix(TEXT_COMMENT)
+        elif (note := _NOTE.fullmatch(comment)) and (key := note[1] or note[3]).lower() not in KEYS:
+            self.meta[key] = note[4] or note[2]
 
 
-def tagged_docs(reading: Reading, sentences: Iterator[Sentence]) -> Iterator[Doc]:
+def word_docs(reading: Reading, sentences: Iterator[Sentence]) -> Iterator[Doc]:
+    """For sentences that have words but no tags, and so say nothing about entities."""
+    sample = list(islice(sentences, SAMPLE_SENTENCES))
+    join = chosen_join(reading, [token for sentence in sample for token in sentence.tokens])
+    for sentence in chain(sample, sentences):
+        text, words = lay_out(sentence.tokens, join, sentence.text, sentence.features)
+        source = reading.source(sentence.line)
+        yield Doc(text, (), sentence.meta, covers=(), words=words, classes=sentence.classes, source=source)
+
+
+def tagged_docs(
+    reading: Reading, sentences: Iterator[Sentence], tags: Reading | None = None
+) -> Iterator[Doc]:
+    """`tags` is the file that holds them, if that is another."""
     sample = list(islice(sentences, SAMPLE_SENTENCES))
     tokens = [token for sentence in sample for token in sentence.tokens]
-    join = usual_join(tokens) if reading.options.join is None else reading.options.join
+    join = chosen_join(reading, tokens)
     word_rows = 100 * sum(len(token) > 1 for token in tokens) > len(tokens)  # a stray few are no words
     seen = [run for sentence in sample for run in runs(sentence.tags)]
     reading.scheme = scheme = _scheme(reading, seen)
     likeliest = best_scheme(seen, [scheme, *SCHEMES.values()])
 
     for sentence in chain(sample, sentences):
-        line = sentence.lines[0]
         text, words = lay_out(sentence.tokens, join, sentence.text, sentence.features)
         spans = [
             Span(words[run.start].start, words[run.end - 1].end, run.label)
             for run in runs(sentence.tags)
-            if _counts(reading, sentence, run, scheme, likeliest)
+            if _counts(tags or reading, sentence, run, scheme, likeliest)
         ]
-        words = words if word_rows or any(sentence.features) else []
         yield Doc(
-            text, tidy(reading, line, text, spans), sentence.meta, words=words, source=reading.source(line)
+            text,
+            tidy(reading, sentence.line, text, spans),
+            sentence.meta,
+            words=words if word_rows or any(sentence.features) else (),
+            classes=sentence.classes,
+            source=reading.source(sentence.line),
         )
+
+
+def chosen_join(reading: Reading, tokens: Sequence[str]) -> str:
+    return usual_join(tokens) if reading.options.join is None else reading.options.join
 
 
 def usual_join(tokens: Sequence[str]) -> str:

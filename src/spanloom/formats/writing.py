@@ -3,7 +3,7 @@
 import io
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +23,8 @@ class Writing:
     format: str
     lossy: bool = False
     offsets: str = "code-points"
+    wide: Sequence[str] | None = None  # for a sheet: the labels that get a column each, in a row per record
+    review_below: float = 0.8  # and the probability under which a row is marked for review
     _lost: Counter[str] = field(default_factory=Counter)
     _omitted: set[str] = field(default_factory=set)
 
@@ -64,7 +66,11 @@ class Writing:
             if part in _LABELLING and part not in held:
                 self.lose(doc, index, _LABELLING[part])
             elif part not in held:
-                self._omitted.add(part)
+                self.omit(part)
+
+    def omit(self, part: str) -> None:
+        """Note something that is left out, but whose loss changes no record's words or labelling."""
+        self._omitted.add(part)
 
     def finish(self) -> None:
         for what, records in self._lost.items():

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from spanloom.errors import unknown
 
+PREFIXES = frozenset("BIMESLU")
 _TAG = re.compile(r"O|([BIMESLU])[-_](.+)", re.IGNORECASE)
 
 
@@ -80,8 +81,13 @@ def scheme_named(name: str) -> Scheme:
     return SCHEME_NAMES[name.lower()]
 
 
-def parse_tag(text: str) -> Tag | None:
-    """`None` if the text is no tag. The label is all that follows the first hyphen, whatever it holds."""
+def parse_tag(text: str, bare: str = "") -> Tag | None:
+    """`None` if the text is no tag. The label is all that follows the first hyphen, whatever it holds.
+
+    A prefix alone is a tag only if there is a label for `bare` ones.
+    """
+    if bare and text.upper() in PREFIXES:
+        return Tag(text.upper(), bare)
     match = _TAG.fullmatch(text)
     return Tag((match[1] or "O").upper(), match[2] or "") if match else None
 

@@ -1,0 +1,69 @@
+"""The files that paths stand for: a folder's, a glob's, and one of each set that is read together."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from spanloom.errors import SpanloomError
+from spanloom.files import PathLike
+from spanloom.formats.intents import intent_file
+from spanloom.formats.reading import STANDARD_STREAM
+
+Paths = PathLike | Iterable[PathLike]
+
+# Hidden files, what Office, Windows and macOS leave behind, a corpus's own notes, and brat's settings.
+_NOT_DATA = re.compile(
+    r"\..*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini|(README|LICEN[CS]E)(\.\w+)?|.*\.conf", re.IGNORECASE
+)
+_PARTNERS = {".in": ".out", ".out": ".in", ".txt": ".ann", ".ann": ".txt"}
+
+
+def input_files(paths: Paths) -> list[PathLike]:
+    """Every file is looked for before any is read."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    files = [file for path in given for file in _files(path)]
+    intents = {found.resolve() for file in files if (found := intent_file(Path(file)))}
+    kept: dict[Path, PathLike] = {}
+    for file in files:
+        path = Path(file).resolve()
+        if path not in intents and _partner(path) not in kept:
+            kept.setdefault(path, file)
+    # Gold and predictions may be one file.
+    return files if len(given) == len(files) == 2 and given[0] == given[1] else list(kept.values())
+
+
+def _files(path: PathLike) -> list[PathLike]:
+    if str(path) == STANDARD_STREAM or (Path(path).exists() and not Path(path).is_dir()):
+        return [path]
+    if Path(path).is_dir():
+        found, cause = [*_within(Path(path))], "is a folder with no data files in it"
+    elif any(mark in str(path) for mark in "*?["):
+        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 (Path.glob takes no root)
+        found, cause = [*_data(matches)], "matches no files"
+    else:
+        found, cause = [], "does not exist"
+    if not found:
+        raise SpanloomError(f"{path} {cause}. Check the name and the current folder.")
+    return list(found)
+
+
+def _within(folder: Path) -> Iterator[Path]:
+    return _data(path for path in folder.iterdir() if not (path.is_symlink() and path.is_dir()))
+
+
+def _data(paths: Iterable[Path]) -> Iterator[Path]:
+    """In the order of their names. YEDDA keeps the text beside its annotated copy, which stands for both."""
+    for path in sorted(paths):
+        if _NOT_DATA.fullmatch(path.name):
+            continue
+        if path.is_dir():
+            yield from _within(path)
+        elif not path.with_name(f"{path.name}.ann").is_file():
+            yield path
+
+
+def _partner(path: Path) -> Path | None:
+    """The other file of a pair that either one stands for."""
+    return path.with_suffix(_PARTNERS[path.suffix]) if path.suffix in _PARTNERS else None
