@@ -1,0 +1,1 @@
+"""Looking after labelled data."""

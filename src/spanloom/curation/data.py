@@ -1,0 +1,35 @@
+"""The data that `check` and `split` are given, which may be files or `Doc`s."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from spanloom.errors import SpanloomError, quote
+from spanloom.files import PathLike
+from spanloom.formats.options import ReadOptions
+from spanloom.text.doc import Doc
+
+Data = PathLike | Iterable[PathLike] | Iterable[Doc]
+
+
+def paths_or_docs(data: Data) -> tuple[list[PathLike], list[Doc]]:
+    """One of the two lists is empty."""
+    items = [data] if isinstance(data, str | os.PathLike | Doc) else list(data)
+    paths: list[PathLike] = [item for item in items if isinstance(item, str | os.PathLike)]
+    docs = [item for item in items if isinstance(item, Doc)]
+    if len(items) not in (len(paths), len(docs)):
+        raise TypeError(f"the data must be paths or Docs, not {quote(items)}")
+    return paths, docs
+
+
+def refuse_options_without_files(options: ReadOptions, files: Iterable[PathLike]) -> None:
+    if options != ReadOptions() and not any(files):
+        raise TypeError("reading options apply to files, not to Docs. Pass them to spanloom.read.")
+
+
+def refuse_overwriting(output: Path, docs: Iterable[Doc], files: Iterable[PathLike]) -> None:
+    """An input is a file that was named or that a record came from, under any name or link."""
+    inputs = dict.fromkeys([*files, *(doc.source.file for doc in docs if doc.source)])
+    for path in map(Path, inputs) if output.exists() else ():
+        if path.exists() and (output.samefile(path) or output.resolve() in path.resolve().parents):
+            raise SpanloomError(f"writing {output} would overwrite the input {path}. Choose another -o.")
