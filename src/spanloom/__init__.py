@@ -6,9 +6,9 @@ The names here are the public interface. Everything in the packages below is pri
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from spanloom.api import convert, evaluate, score, tag
+from spanloom.api import convert, evaluate, score, tag, write
 from spanloom.errors import SpanloomError, SpanloomWarning
-from spanloom.formats.io import read, stream, write
+from spanloom.formats.io import read, stream
 from spanloom.metrics.scores import Evaluation
 from spanloom.text.doc import Doc, Source, Span, Word
 from spanloom.training.progress import Progress
@@ -26,12 +26,15 @@ __all__ = [
     "Tagger",
     "Word",
     "__version__",
+    "check",
     "convert",
     "demo",
     "evaluate",
     "load",
+    "normalize",
     "read",
     "score",
+    "split",
     "stream",
     "tag",
     "train",
@@ -40,6 +43,9 @@ __all__ = [
 
 # Imported on first use, so that reading never waits for numba, nor tagging for PyTorch.
 _HEAVY = {
+    "check": "curation.check",
+    "split": "curation.split",
+    "normalize": "text.normalize",
     "DemoJob": "synthetic.demo",
     "demo": "synthetic.demo",
     "train": "training.run",
@@ -48,8 +54,11 @@ _HEAVY = {
 }
 
 if TYPE_CHECKING:
+    from spanloom.curation.check import check
+    from spanloom.curation.split import split
     from spanloom.synthetic.demo import DemoJob, demo
     from spanloom.tagging.tagger import Tagger, load
+    from spanloom.text.normalize import normalize
     from spanloom.training.run import train
 else:
 

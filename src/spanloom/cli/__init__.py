@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from spanloom.cli import convert, demo, evaluate, tag, train
+from spanloom.cli import check, convert, demo, evaluate, split, tag, train
 from spanloom.errors import SpanloomError, SpanloomWarning
 from spanloom.version import __version__
 
@@ -18,7 +18,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, train.train, tag.tag, evaluate.evaluate, evaluate.score, convert.convert):
+for command in (
+    demo.demo,
+    train.train,
+    tag.tag,
+    evaluate.evaluate,
+    evaluate.score,
+    convert.convert,
+    check.check,
+    split.split,
+):
     app.command()(command)
 
 
@@ -46,6 +55,8 @@ def main(arguments: list[str] | None = None) -> None:
             app(arguments, prog_name="spanloom")
         except SpanloomError as error:
             _fail(str(error))
+        except ModuleNotFoundError as error:
+            _fail(f"this command needs {error.name}. For the full install, run `pip install .` in the checkout.")
         except OSError as error:
             _fail(f"{error.filename2 or error.filename}: {error.strerror}." if error.filename else str(error))
 

@@ -1,14 +1,33 @@
 """Scorers give every tag a score at every unit. The chain does the rest."""
 
+import os
 from collections.abc import Mapping, Sequence
+from importlib import import_module
+from types import ModuleType
 from typing import Any, Protocol
 
-import onnxruntime
 from numpy.typing import NDArray
 
 from spanloom.chain import Scores
 from spanloom.tagging.features import Ids
 from spanloom.text.units import Indices
+
+
+def _import_onnxruntime() -> ModuleType:
+    """With its telemetry off. Left on, it stores a device id and reports over the network.
+
+    It reads the variable once, on import, so the caller's environment is put back afterwards.
+    """
+    unset = "ORT_DISABLE_TELEMETRY" not in os.environ
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    try:
+        return import_module("onnxruntime")
+    finally:
+        if unset:
+            del os.environ["ORT_DISABLE_TELEMETRY"]
+
+
+onnxruntime = _import_onnxruntime()
 
 
 class Scorer(Protocol):

@@ -39,17 +39,15 @@ class Config(BaseModel):
     dropout: float = Field(0.4, ge=0, lt=1)
     unit_dropout: float = Field(0.08, ge=0, lt=1)
     bigram_dropout: float = Field(0.3, ge=0, lt=1)
-    mention_swap: float = Field(0.15, ge=0, le=1)
-    averaging: float = Field(0.1, ge=0, le=1)
-    alpha: float = 0.5
-    balpha: float = 3.0
+    mention_swap: float = Field(0.2, ge=0, le=1)
+    averaging: float = Field(0.2, ge=0, le=1)
 
     # Optimisation
     optimizer: Literal["adamw", "sgd"] = "adamw"
     learning_rate: float = Field(0.01, gt=0)
-    schedule: Literal["linear", "cosine", "constant"] = "linear"
+    schedule: Literal["linear", "cosine", "constant"] = "constant"
     warmup: float = Field(0.05, ge=0, le=1)
-    weight_decay: float = Field(0.1, ge=0)
+    weight_decay: float = Field(0.03, ge=0)
     clip: float = Field(5.0, gt=0)
     batch_size: int | None = Field(None, ge=1)
     epochs: int | None = Field(None, ge=1)

@@ -68,7 +68,7 @@ def make_plan(docs: Sequence[Doc], labels: tuple[str, ...], config: Config) -> P
     config = config.but(
         units=units,
         window=windowing.size,
-        bigram_width=0 if spaced else 16,
+        bigram_width=0 if spaced else 24,
         spelling_width=64 if spaced else 0,
     )
 
@@ -122,8 +122,6 @@ def _windowing(docs: Sequence[Doc], size: int | None, usual_size: int) -> Window
 
 def _hiding(config: Config, feature: str, counts: Indices) -> NDArray[np.float32]:
     """Rare entries are hidden most, since it is their like that will be unknown in new text."""
-    base, alpha = (
-        (config.bigram_dropout, config.balpha) if "bigram" in feature else (config.unit_dropout, config.alpha)
-    )
-    rarity = alpha / (alpha + counts) if base else np.zeros(len(counts))
+    base, even_at = (config.bigram_dropout, 3.0) if "bigram" in feature else (config.unit_dropout, 0.5)
+    rarity = even_at / (even_at + counts) if base else np.zeros(len(counts))
     return np.concatenate([[0], base + (1 - base) * rarity]).astype(np.float32)

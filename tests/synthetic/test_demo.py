@@ -1,0 +1,36 @@
+import pytest
+
+from spanloom.synthetic.demo import generate
+
+
+def mentions(docs, *labels):
+    return {span.text for doc in docs for span in doc.spans if span.label in labels}
+
+
+def test_the_same_seed_gives_the_same_corpus():
+    assert generate("expense-claims", 3) == generate("expense-claims", 3) != generate("expense-claims", 4)
+
+
+def test_the_two_cities_differ_only_by_context_and_test_cities_are_new():
+    train, test = generate("expense-claims")
+    assert mentions(train, "出发城市") == mentions(train, "到达城市")
+    assert mentions(test, "出发城市", "到达城市").isdisjoint(mentions(train, "出发城市"))
+    assert {tuple(sorted(span.label for span in doc.spans)) for doc in train + test} == {
+        ("出发城市", "出差日期", "到达城市", "报销金额")
+    }
+
+
+def test_reports_have_their_length_their_labels_and_new_names():
+    train, test = generate("police-reports")
+    assert all(160 <= len(doc.text) <= 300 for doc in train + test)
+    assert mentions(test, "相关人名").isdisjoint(mentions(train, "相关人名"))
+    labels = {"相关人名", "相关时间", "相关地点", "诈骗手段", "诈骗金额", "诈骗途径", "处理方式"}
+    assert {span.label for doc in test for span in doc.spans} == labels
+
+
+@pytest.mark.parametrize(
+    ("job", "trained", "fresh"), [("expense-claims", "报销金额：", "请予报销"), ("police-reports", "到所报案称", "来所反映，")]
+)
+def test_phrasings_are_kept_apart(job, trained, fresh):
+    train, test = ("".join(doc.text for doc in docs) for docs in generate(job))
+    assert (trained in train, trained in test, fresh in train, fresh in test) == (True, False, False, True)

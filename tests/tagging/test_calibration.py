@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from spanloom.tagging.calibration import Calibration
+
+
+def test_an_overconfident_model_is_brought_back_to_the_true_rates():
+    random = np.random.default_rng(0)
+    log_odds = random.normal(3, 3, 20_000)
+    right = random.random(len(log_odds)) < 1 / (1 + np.exp(-(0.5 * log_odds - 0.3)))
+    fitted = Calibration.fit(1 / (1 + np.exp(-log_odds)), right)
+    assert (fitted.slope, fitted.intercept) == pytest.approx((0.5, -0.3), abs=0.05)
+
+
+def test_without_evidence_probabilities_stay_as_they_are():
+    assert Calibration.fit([], [])([0.2, 0.9]) == pytest.approx([0.2, 0.9])
+
+
+@pytest.mark.parametrize("right", [True, False])
+def test_a_one_sided_dev_set_still_gives_ordered_probabilities(right):
+    low, high = Calibration.fit([1.0, 0.99, 0.6] * 5, [right] * 15)([0.5, 0.99])
+    assert 0 < low < high < 1

@@ -1,0 +1,83 @@
+"""Plumbing, under fixed scores that favour known mentions."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from spanloom import Doc, SpanloomError, Word
+from spanloom.tagging.decoder import Decoder, Head, legal_chain
+from spanloom.tagging.features import Featurizer
+from spanloom.tagging.stream import GROUP_CHARACTERS, tag_stream
+from spanloom.text.characters import code_points
+from spanloom.text.folding import Folding
+from spanloom.text.tagset import TagSet
+from spanloom.text.windows import Windowing
+from tests.helpers import TEXT, WANT, spans
+
+MENTIONS = {"岑望舒": 0, "青崖镇": 1, "澜序云图研究院": 2, " 闻澈 ": 0}
+
+
+def decoder(scheme="bioes"):
+    tagset = TagSet(("PER", "LOC", "ORG"), scheme)
+    known = sorted(set("".join(MENTIONS)))
+
+    def score(ids, lengths):
+        scores = np.zeros((*ids["unit"].shape, len(tagset)), np.float32)
+        scores[:, :, 0] = 10
+        for row, length in enumerate(lengths):
+            text = "".join(["?", *known][id] for id in ids["unit"][row, :length])
+            for mention, label in MENTIONS.items():
+                for start in (n for n in range(length) if text.startswith(mention, n)):
+                    scores[row, start + np.arange(len(mention)), tagset.tags(label, len(mention))] = 20
+        return [scores]
+
+    tags = len(tagset)
+    head = Head(tagset, legal_chain(tagset, np.zeros((tags, tags)), np.zeros(tags), np.zeros(tags)))
+    featurizer = Featurizer(Folding(), {"unit": code_points("".join(known)).astype(np.uint64)})
+    return Decoder("characters", Windowing(256, 32), featurizer, score, [head])
+
+
+def tag(texts, scheme="bioes", **options):
+    return [spans(doc) for doc in tag_stream(decoder(scheme), texts, **options)]
+
+
+@pytest.mark.parametrize("scheme", ["bio", "bioes"])
+def test_an_entity_is_found_once_wherever_the_seams_fall(scheme):
+    texts = ["啊" * n + "澜序云图研究院" + "啊" * 600 for n in range(0, 1101, 1 if scheme == "bioes" else 7)]
+    assert tag(texts, scheme) == [[(len(text) - 607, len(text) - 600, "ORG", "澜序云图研究院")] for text in texts]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_texts_longer_than_a_group_come_back_whole_and_in_order(threads):
+    repeats = GROUP_CHARACTERS // 2
+    long, short, lines = tag([TEXT * repeats, TEXT, f"{TEXT}\r\n" * repeats], threads=threads)
+    assert short == WANT
+    for found, step in (long, 7), (lines, 9):
+        assert found == [(a + step * n, b + step * n, *rest) for n in range(repeats) for a, b, *rest in WANT]
+
+
+def test_a_span_never_starts_or_ends_with_white_space():
+    assert tag(["和 闻澈 到了"]) == [[(2, 4, "PER", "闻澈")]]
+
+
+@pytest.mark.parametrize("text", ["", TEXT])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_endless_input_is_read_only_a_little_ahead(text, threads):
+    read = itertools.count()
+    docs = tag_stream(decoder(), (text for _ in read), threads)
+    assert next(docs).text == text
+    assert next(read) < GROUP_CHARACTERS
+
+
+@pytest.mark.parametrize("scheme", ["bio", "bioes"])
+def test_each_given_word_is_one_span_in_every_window(scheme):
+    edges = [(a + 8 * n, b + 8 * n) for n in range(100) for a, b in [(0, 1), (1, 4), (4, 7)]]
+    (found,) = tag([Doc(f"{TEXT} " * 100, words=[Word(*edge) for edge in edges])], scheme, given_words=True)
+    assert [span[:2] for span in found] == edges
+    assert {span[2] for span in found[2::3]} == {"LOC"}
+
+
+def test_given_words_must_be_given():
+    with pytest.raises(SpanloomError, match="record 2 has no words"):
+        tag(["", TEXT], given_words=True)
