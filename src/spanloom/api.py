@@ -1,60 +1,113 @@
 """The commands that join several packages, as functions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spanloom.errors import some, unknown, warn
+from spanloom.errors import SpanloomError, quote, some, unknown, warn
 from spanloom.files import PathLike
-from spanloom.formats.io import docs_of, input_files, stream, write
+from spanloom.formats import io
 from spanloom.formats.options import ReadOptions
-from spanloom.formats.reading import Reading
-from spanloom.metrics import scores
-from spanloom.metrics.scores import Evaluation
+from spanloom.formats.reading import STANDARD_STREAM, Reading
+from spanloom.formats.writing import Writing
+from spanloom.metrics.analysis import TARGET_PRECISION, Analysis, analyse
+from spanloom.metrics.profile import mention_hash
 from spanloom.text.doc import Doc
 
 if TYPE_CHECKING:
-    from spanloom.formats.io import Paths
     from spanloom.tagging.tagger import Tagger
+
+__all__ = ["convert", "evaluate", "score", "tag", "write"]
 
 MODES = ("strict", "lenient")
 
 
-def tag(model: "PathLike | Tagger", texts: Iterable[str | Doc], *, min_score: float = 0.0) -> list[Doc]:
+def tag(
+    model: "PathLike | Tagger",
+    texts: Iterable[str | Doc],
+    *,
+    min_score: float = 0.0,
+    given_words: bool = False,
+) -> list[Doc]:
     """Tag strings or `Doc`s in one call. To keep a model loaded or to stream, use `load` and `tag_many`."""
-    from spanloom.tagging.tagger import Tagger, load
-
-    tagger = model if isinstance(model, Tagger) else load(model)
-    return list(tagger.tag_many(texts, min_score=min_score))
+    return list(_loaded(model).tag_many(texts, min_score=min_score, given_words=given_words))
 
 
-def evaluate(gold: Iterable[Doc], predicted: Iterable[Doc], *, model: "Tagger | None" = None) -> Evaluation:
-    """Exact-span scores of predictions for the same texts, in the same order.
+def evaluate(
+    gold: Iterable[Doc],
+    predicted: Iterable[Doc],
+    *,
+    model: "PathLike | Tagger | None" = None,
+    train: Iterable[Doc] | None = None,
+    target_precision: float = TARGET_PRECISION,
+    seed: int = 0,
+    report: PathLike | None = None,
+) -> Analysis:
+    """Exact-span scores and error analysis of predictions for the same texts, in the same order.
 
-    Given the `model` that made them, it warns of gold labels that the model was never trained on.
+    The `model` that made them, or else the records in `train`, tell seen mentions from unseen ones.
+    `report` names an HTML file to write as well.
     """
-    result = scores.evaluate(gold, predicted)
-    if model and (unseen := [label for label in result.labels if label not in model.labels]):
-        warn(
-            f"labels unseen in training count as missed: {some(unseen)}. If only names differ, use --rename."
-        )
-    return result
+    return _analysis(gold, predicted, "strict", model, train, target_precision, seed, report)
 
 
-def score(gold: PathLike, predicted: PathLike, *, mode: str = "strict", **options: Any) -> Evaluation:
-    """`evaluate` for two files. An ill-formed run of predicted tags is no span, unless `mode` is
+def score(
+    gold: PathLike,
+    predicted: PathLike,
+    *,
+    mode: str = "strict",
+    model: "PathLike | Tagger | None" = None,
+    train: io.Paths | None = None,
+    target_precision: float = TARGET_PRECISION,
+    seed: int = 0,
+    report: PathLike | None = None,
+    **options: Any,
+) -> Analysis:
+    """`evaluate` for files. An ill-formed run of predicted tags is no span, unless `mode` is
     "lenient", which reads it as conlleval does."""
     if mode not in MODES:
         raise unknown("mode", mode, MODES)
     chosen = ReadOptions.of(options)
-    truth, guesses = (Reading(path, chosen) for path in input_files([gold, predicted]))
-    guesses.predicts, guesses.predicts_leniently = truth, mode == "lenient"
+    truths, guesses = (
+        [Reading(path, chosen) for path in io.input_files(paths)] for paths in (gold, predicted)
+    )
+    for reading in guesses:
+        reading.predicts, reading.predicts_leniently = truths[0], mode == "lenient"
     # A label that was never predicted is no reason to warn about --rename or --covers.
-    return replace(evaluate(docs_of([truth], chosen), docs_of([guesses], chosen, quiet=True)), mode=mode)
+    docs = io.docs_of(truths, chosen), io.docs_of(guesses, chosen, quiet=True)
+    trained_on = io.stream(train, **options) if train else None
+    return _analysis(*docs, mode, model, trained_on, target_precision, seed, report)
+
+
+def write(
+    docs: Iterable[Doc],
+    path: PathLike,
+    format: str | None = None,
+    *,
+    lossy: bool = False,
+    offsets: str = "code-points",
+    wide: Sequence[str] | None = None,
+    review_below: float = 0.8,
+) -> None:
+    """Write a file whole or not at all; "-" is standard output. "html" is a page to read, not a data format.
+
+    A format that cannot hold a record's text or labelling is an error, unless `lossy` is set.
+    """
+    if not (format.lower() == "html" if format else _is_page(path)):
+        io.write(docs, path, format, lossy=lossy, offsets=offsets, wide=wide, review_below=review_below)
+        return
+    if wide is not None:
+        raise SpanloomError("--wide lays out a sheet, not a page. Leave it out, or write .xlsx or .csv.")
+
+    from spanloom.report.pages import write_tagged
+
+    target = None if str(path) == STANDARD_STREAM else Path(path)
+    write_tagged(docs, Writing(target, "html", lossy, review_below=review_below))
 
 
 def convert(
-    paths: "Paths",
+    paths: io.Paths,
     output: PathLike,
     to: str | None = None,
     *,
@@ -63,4 +116,61 @@ def convert(
     **options: Any,
 ) -> None:
     """Rewrite files in another format or tag scheme, one record at a time."""
-    write(stream(paths, **options), output, to, lossy=lossy, offsets=to_offsets)
+    write(io.stream(paths, **options), output, to, lossy=lossy, offsets=to_offsets)
+
+
+def _analysis(
+    gold: Iterable[Doc],
+    predicted: Iterable[Doc],
+    mode: str,
+    model: "PathLike | Tagger | None",
+    train: Iterable[Doc] | None,
+    target_precision: float,
+    seed: int,
+    report: PathLike | None,
+) -> Analysis:
+    page = None
+    if report is not None:
+        if not _is_page(report):  # which also keeps a slip from overwriting the data
+            raise SpanloomError(f"the report is a web page, so give it a name ending in .html, not {report}.")
+        from spanloom.report.pages import Report
+
+        page = Report(Path(report))
+    tagger = None if model is None else _loaded(model)
+    mentions = _mentions(tagger, train)
+    observe = page.add if page else None
+    result = analyse(gold, predicted, mentions, target_precision, seed, observe)
+    result = replace(result, mode=mode)
+    wanted = [label for label, counts in result.labels.items() if counts.support]
+    if tagger and (unseen := sorted(set(wanted) - set(tagger.labels))):
+        warn(
+            f"labels unseen in training count as missed: {some(unseen)}. If only names differ, use --rename."
+        )
+    if page:
+        page.write(result, tagger.history if tagger else [])
+    return result
+
+
+def _mentions(tagger: "Tagger | None", train: Iterable[Doc] | None) -> set[str] | None:
+    if train is None:
+        return set(tagger.manifest["profile"]["mentions"].split()) if tagger else None
+    mentions: set[str] = set()
+    for doc in train:
+        if not isinstance(doc, Doc):
+            raise TypeError(f"train takes Docs, such as spanloom.read gives, not {quote(train)}")
+        mentions.update(mention_hash(span.text) for span in doc.spans)
+    if not mentions:
+        raise SpanloomError(
+            "the training data holds no span. Give the labelled data that the model learnt from."
+        )
+    return mentions
+
+
+def _loaded(model: "PathLike | Tagger") -> "Tagger":
+    from spanloom.tagging.tagger import Tagger, load
+
+    return model if isinstance(model, Tagger) else load(model)
+
+
+def _is_page(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (".html", ".htm")

@@ -6,9 +6,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import MinScore, Reads, Threads, reads_files
+from spanloom.cli.options import MinScore, Reads, Seed, Threads, reads_files
+from spanloom.formats.writing import Writing
+from spanloom.metrics.analysis import TARGET_PRECISION, Analysis
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, with scores from 0 to 1, instead of a table.")]
+Details = Annotated[bool, Option("--details", help="Also print where the errors fall, and the commonest.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Also write a page with plots and every error in its text.")
+]
+TargetPrecision = Annotated[float, Option(metavar="P", help="Find the --min-score that reaches precision P.")]
+Train = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="Training data, to tell seen from unseen. Repeatable.")
+]
 
 
 @reads_files
@@ -17,13 +27,30 @@ def evaluate(
     data: Annotated[list[Path], Argument(metavar="DATA...", help="Labelled files.")],
     reads: Reads,
     as_json: AsJson = False,
+    details: Details = False,
+    report: Report = None,
+    target_precision: TargetPrecision = TARGET_PRECISION,
+    train: Train = None,
     min_score: MinScore = 0.0,
+    given_words: Annotated[
+        bool, Option("--given-words", help="Hold spans to the data's words, as for parts of speech.")
+    ] = False,
+    seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
-    """Score a model on labelled data."""
+    """Score a model on labelled data, and show why it errs."""
     gold, texts = tee(spanloom.stream(data, **reads))
     tagger = spanloom.load(model, threads)
-    _show(spanloom.evaluate(gold, tagger.tag_many(texts, min_score=min_score), model=tagger), as_json)
+    analysis = spanloom.evaluate(
+        gold,
+        tagger.tag_many(texts, min_score=min_score, given_words=given_words),
+        model=tagger,
+        train=spanloom.stream(train, **reads) if train else None,
+        target_precision=target_precision,
+        seed=seed,
+        report=report,
+    )
+    _show(analysis, as_json, details)
 
 
 @reads_files
@@ -32,24 +59,45 @@ def score(
     predicted: Annotated[Path, Argument(metavar="PREDICTED", help="Labels for the same texts, in order.")],
     reads: Reads,
     as_json: AsJson = False,
+    details: Details = False,
+    report: Report = None,
+    target_precision: TargetPrecision = TARGET_PRECISION,
+    train: Train = None,
+    model: Annotated[
+        Path | None, Option(metavar="FOLDER", help="The model that predicted, in place of --train.")
+    ] = None,
     mode: Annotated[
         str,
         Option(
             metavar="strict|lenient", help="Whether ill-formed predicted tags are read as conlleval does."
         ),
     ] = "strict",
+    seed: Seed = 0,
 ) -> None:
-    """Score one file's labels against another's."""
-    _show(spanloom.score(gold, predicted, mode=mode, **reads), as_json)
+    """Score one file's labels against another's, and show how they differ."""
+    analysis = spanloom.score(
+        gold,
+        predicted,
+        mode=mode,
+        model=model,
+        train=train,
+        target_precision=target_precision,
+        seed=seed,
+        report=report,
+        **reads,
+    )
+    _show(analysis, as_json, details)
 
 
-def _show(scores: spanloom.Evaluation, as_json: bool) -> None:
+def _show(analysis: Analysis, as_json: bool, details: bool) -> None:
     if as_json:
-        print(json.dumps(scores.to_dict(), indent=2))
+        with Writing(None, "json").open() as output:
+            print(json.dumps(analysis.to_dict(), ensure_ascii=False, indent=2), file=output)
         return
 
     from rich.console import Console
 
-    from spanloom.report.terminal import score_table
+    from spanloom.report import terminal
 
-    Console().print(score_table(scores))
+    more = terminal.details(analysis) if details else ()
+    Console().print(terminal.score_table(analysis), terminal.summary(analysis), *more)

@@ -1,7 +1,7 @@
 """Exact-span precision, recall and F1."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 from os.path import commonprefix
@@ -66,11 +66,14 @@ class Evaluation(Counts):
         return super().to_dict() | {"mode": self.mode, "macro": vars(self.macro), "labels": labels}
 
 
-def evaluate(gold: Iterable[Doc], predicted: Iterable[Doc]) -> Evaluation:
+def evaluate(
+    gold: Iterable[Doc], predicted: Iterable[Doc], observe: Callable[[Doc, Doc], None] | None = None
+) -> Evaluation:
     """Score predictions against the gold records of the same texts, in the same order.
 
     A span is right when its start, end and label all are. One that the gold record cannot judge,
     because it does not cover the label or lists the span as a candidate, counts neither way.
+    `observe` is shown each pair of records, so that more can be learnt from the same single pass.
     """
     right: Counter[str] = Counter()
     wrong: Counter[str] = Counter()
@@ -81,6 +84,8 @@ def evaluate(gold: Iterable[Doc], predicted: Iterable[Doc]) -> Evaluation:
         wanted.update(label for _, _, label in {span.key for span in truth.spans})
         for span, is_right in judged(truth, guess):
             (right if is_right else wrong)[span.label] += 1
+        if observe:
+            observe(truth, guess)
     if not labelled:
         raise SpanloomError("the gold data holds no labelled record, so there is nothing to score against.")
     labels = {

@@ -1,22 +1,27 @@
 """Tagged text and score tables for a terminal."""
 
-import re
 import zlib
+from collections.abc import Iterator, Mapping
 
 from rich import box
-from rich.table import Table
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
+from spanloom.metrics.analysis import Analysis
+from spanloom.metrics.frequent import Mention
 from spanloom.metrics.scores import Average, Counts, Evaluation
+from spanloom.report.phrases import familiarity, findings, kind_name, percent, printable, shift_name
 from spanloom.text.doc import Doc
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red", "bright_cyan", "bright_magenta")
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_ROWS = 10  # of each list in the details
 
 
 def literal(text: str, style: str = "") -> Text:
     """Users' text, with no markup in it read and no control code passed to the terminal."""
-    return Text(_UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n")), style)
+    return Text(printable(text), style)
 
 
 def highlighted(doc: Doc) -> Text:
@@ -36,19 +41,70 @@ def highlighted(doc: Doc) -> Text:
 
 
 def score_table(scores: Evaluation) -> Table:
-    table = Table("label", box=box.SIMPLE_HEAD)
+    table = _rates_table("label", scores.labels)
     table.caption, table.caption_justify = f"  exact spans, {scores.mode} mode", "left"
-    table.columns[0].overflow = "fold"
-    for heading in ("precision", "recall", "F1", "gold spans"):
-        table.add_column(heading, justify="right")
-
-    def add(name: str, rates: Counts | Average, support: int, style: str = "") -> None:
-        percentages = (f"{100 * rate:.1f}" for rate in (rates.precision, rates.recall, rates.f1))
-        table.add_row(literal(name), *percentages, f"{support:,}", style=style)
-
-    for label, counts in scores.labels.items():
-        add(label, counts, counts.support)
     table.add_section()
-    add("micro", scores, scores.support, "bold")
-    add("macro", scores.macro, scores.support)
+    table.add_row("micro", *_rates(scores, scores.support), style="bold")
+    table.add_row("macro", *_rates(scores.macro, scores.support))
     return table
+
+
+def summary(analysis: Analysis) -> RenderableType:
+    """A few lines to go under the score table."""
+    lines = Table.grid(Column(style="dim"), Column(), padding=(0, 2))
+    if analysis.intervals:
+        low, high = map(percent, analysis.intervals["f1"])
+        lines.add_row("F1", f"{percent(analysis.f1)}, with a 95% interval of {low} to {high}")
+    kinds = (f"{n:,} {kind_name(kind)}" for kind, n in analysis.errors.items() if n)
+    lines.add_row("errors", ", ".join(kinds) or "none")
+    for finding in findings(analysis):
+        lines.add_row(*finding)
+    return Padding(lines, (1, 2, 0, 2), expand=False)
+
+
+def details(analysis: Analysis) -> Iterator[Table]:
+    yield _rates_table(f"length in {analysis.length_unit}", analysis.by_length)
+    if groups := familiarity(analysis):
+        yield _rates_table("in training", groups)
+
+    # A whole matrix outgrows a terminal at a dozen labels, so this lists its largest cells.
+    confusions = _table("gold label", "predicted label", "errors")
+    for pair, errors in [cell for cell in analysis.confusion.items() if len(set(cell[0])) == 2][:_ROWS]:
+        confusions.add_row(*(literal(label or "(no span)") for label in pair), f"{errors:,}")
+    boundaries = _table("predicted span, in characters", "errors")
+    for shift, errors in list(analysis.boundaries.items())[:_ROWS]:
+        boundaries.add_row(shift_name(shift), f"{errors:,}")
+    frequent = _table("frequent error", "example", "times")
+    for error in analysis.frequent_errors[:_ROWS]:
+        example = error.examples[0]
+        mentions = Text(" → ").join(map(_mention, filter(None, (error.gold, error.predicted))))
+        context = literal(example.before) + literal(example.text, "bold red") + literal(example.after)
+        frequent.add_row(
+            mentions + Text(f"\n{kind_name(error.kind)}", "dim"),
+            context + literal(f"\n{example.source}", "dim"),
+            f"{error.count:,}",
+        )
+    yield from (table for table in (confusions, boundaries, frequent) if table.rows)
+
+
+def _table(*headings: str, numbers: int = 1) -> Table:
+    """A table whose last columns hold numbers."""
+    texts = (Column(heading, overflow="fold") for heading in headings[:-numbers])
+    return Table(
+        *texts, *(Column(name, justify="right") for name in headings[-numbers:]), box=box.SIMPLE_HEAD
+    )
+
+
+def _rates_table(heading: str, rows: Mapping[str, Counts]) -> Table:
+    table = _table(heading, "precision", "recall", "F1", "gold spans", numbers=4)
+    for name, counts in rows.items():
+        table.add_row(literal(name), *_rates(counts, counts.support))
+    return table
+
+
+def _rates(rates: Counts | Average, support: int) -> list[str]:
+    return [*map(percent, (rates.precision, rates.recall, rates.f1)), f"{support:,}"]
+
+
+def _mention(mention: Mention) -> Text:
+    return literal(f"[{mention.text} {mention.label}]")

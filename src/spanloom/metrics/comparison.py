@@ -1,0 +1,82 @@
+"""One record's predicted spans against its gold ones: which are right, and each error's kind."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from spanloom.metrics.scores import judged
+from spanloom.text.doc import Doc, Span
+
+KINDS = ("missed", "spurious", "wrong_type", "wrong_boundary", "wrong_type_and_boundary")
+
+
+@dataclass(frozen=True, slots=True)
+class Mistake:
+    """A gold span that was not found, a predicted one that is wrong, or one of each that overlap."""
+
+    gold: Span | None
+    predicted: Span | None
+
+    @property
+    def spans(self) -> list[Span]:
+        return [span for span in (self.gold, self.predicted) if span]
+
+    @property
+    def shift(self) -> tuple[int, int] | None:
+        """How many characters the predicted start and end lie after the gold ones, if either differs."""
+        if not self.gold or not self.predicted:
+            return None
+        shift = self.predicted.start - self.gold.start, self.predicted.end - self.gold.end
+        return shift if any(shift) else None
+
+    @property
+    def kind(self) -> str:
+        if not self.gold or not self.predicted:
+            return "missed" if self.gold else "spurious"
+        if self.gold.label == self.predicted.label:
+            return "wrong_boundary"
+        return "wrong_type_and_boundary" if self.shift else "wrong_type"
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    gold: Doc
+    predicted: Doc
+    number: int  # of the record, from 0
+    right: Sequence[Span]  # as predicted, with their scores
+    mistakes: Sequence[Mistake]
+
+
+def compare(gold: Doc, predicted: Doc, number: int = 0) -> Comparison:
+    """Every false positive and every false negative is part of exactly one mistake."""
+    verdicts = list(judged(gold, predicted))
+    right = [span for span, is_right in verdicts if is_right]
+    wrong = {span.key: span for span, is_right in verdicts if not is_right}
+    found = {span.key for span in right}
+    unfound = {span.key: span for span in gold.spans if span.key not in found}
+
+    mistakes = []
+    for truth, guess in sorted(_overlapping([*unfound.values()], [*wrong.values()]), key=_distance):
+        if truth.key in unfound and guess.key in wrong:
+            mistakes.append(Mistake(unfound.pop(truth.key), wrong.pop(guess.key)))
+    mistakes += [Mistake(span, None) for span in unfound.values()]
+    mistakes += [Mistake(None, span) for span in wrong.values()]
+    mistakes.sort(key=lambda mistake: mistake.spans[0].key)
+    return Comparison(gold, predicted, number, right, mistakes)
+
+
+def _overlapping(gold: Sequence[Span], predicted: Sequence[Span]) -> Iterator[tuple[Span, Span]]:
+    """One sweep from left to right, so that a long text costs no more than many short ones."""
+    arrivals = [(span, side) for side, spans in enumerate((gold, predicted)) for span in spans]
+    begun: list[list[Span]] = [[], []]
+    for span, side in sorted(arrivals, key=lambda arrival: arrival[0].start):
+        begun[1 - side] = [other for other in begun[1 - side] if other.end > span.start]
+        yield from ((other, span) if side else (span, other) for other in begun[1 - side])
+        begun[side].append(span)
+
+
+def _distance(pair: tuple[Span, Span]) -> tuple[bool, bool, float]:
+    """Pairs with the same offsets come first, then those with the same label, then the greater overlap."""
+    truth, guess = pair
+    shared = min(truth.end, guess.end) - max(truth.start, guess.start)
+    spanned = max(truth.end, guess.end) - min(truth.start, guess.start)
+    return shared < spanned, truth.label != guess.label, -shared / spanned

@@ -1,0 +1,56 @@
+"""The words that the terminal and the page share."""
+
+import re
+from collections.abc import Iterator
+
+from spanloom.metrics.analysis import Analysis
+from spanloom.metrics.scores import Counts
+
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Users' text, with a visible stand-in for each control code and each half of a surrogate pair."""
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def percent(rate: float) -> str:
+    return f"{100 * rate:.1f}"
+
+
+def kind_name(kind: str) -> str:
+    return kind.replace("_", " ")
+
+
+def shift_name(shift: tuple[int, int]) -> str:
+    """Such as "starts 1 early, ends 2 late"."""
+    moved = zip(("starts", "ends"), shift, strict=True)
+    return ", ".join(f"{end} {abs(by)} {'late' if by > 0 else 'early'}" for end, by in moved if by)
+
+
+def familiarity(analysis: Analysis) -> dict[str, Counts]:
+    return {"seen": analysis.seen, "unseen": analysis.unseen} if analysis.seen and analysis.unseen else {}
+
+
+def findings(analysis: Analysis) -> Iterator[tuple[str, str]]:
+    """A heading and a line for each figure that applies, beyond the scores and the kinds of error."""
+    if analysis.oov_rate is not None:
+        recall = "" if analysis.oov_recall is None else f", recall {percent(analysis.oov_recall)}"
+        yield "out of vocabulary", f"rate {percent(analysis.oov_rate)}{recall}"
+    elif groups := [(name, counts) for name, counts in familiarity(analysis).items() if counts.support]:
+        recalls = (f"{percent(counts.recall)} on {counts.support:,} {name}" for name, counts in groups)
+        yield "recall", f"{' and '.join(recalls)} in training"
+    if analysis.accuracy is not None:
+        yield "accuracy", f"{percent(analysis.accuracy)} on the gold words"
+    if analysis.segmentation_f1 is not None:
+        yield "words", f"segmentation F1 {percent(analysis.segmentation_f1)}, joint F1 {percent(analysis.f1)}"
+    if analysis.calibration_error is not None:
+        yield f"precision {100 * analysis.target_precision:g}", _remedy(analysis)
+
+
+def _remedy(analysis: Analysis) -> str:
+    if not (threshold := analysis.threshold):
+        return "is not reached at any --min-score"
+    if not threshold.min_score:
+        return "is already reached"
+    return f"needs --min-score {threshold.min_score}, which leaves recall {percent(threshold.recall)}"

@@ -1,0 +1,171 @@
+"""The report's plots, as SVG whose text stays text: the reader's browser supplies the fonts."""
+
+import io
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+
+from spanloom.metrics.analysis import Analysis
+from spanloom.metrics.uncertainty import Ranking, Threshold
+from spanloom.report.phrases import percent, printable
+
+MAX_LABELS, MAX_LABEL_LENGTH, MAX_POINTS = 20, 20, 400
+INK, GREY, RULE, BLUE, ORANGE = "#1f2733", "#667085", "#e4e7ec", "#2f62d6", "#e8833a"
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "spanloom",  # the same figures give the same bytes
+    "text.parse_math": False,  # a label may hold dollar signs
+    "font.size": 9,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    **dict.fromkeys(("text.color", "xtick.color", "ytick.color"), INK),
+    **dict.fromkeys(("axes.edgecolor", "grid.color"), RULE),
+    "axes.labelcolor": GREY,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    note: str
+    svg: str
+
+
+def label_plots(analysis: Analysis) -> Iterator[Plot]:
+    if not analysis.labels:
+        return
+    shown = min(len(analysis.labels), MAX_LABELS)
+    part = f" The {shown} labels with the most {{}}, of {len(analysis.labels)}." * (
+        len(analysis.labels) > shown
+    )
+    size = 5.4, max(2.2, 1.3 + 0.27 * shown)
+    note = "The weakest label is at the bottom." + part.format("gold spans")
+    yield Plot("Scores by label", note, _svg(partial(_labels, analysis), size))
+    note = "Overlapping spans are paired, whatever their boundaries." + part.format("errors")
+    yield Plot("Confusion", note, _svg(partial(_confusion, analysis), size))
+
+
+def model_plots(analysis: Analysis, history: Sequence[Mapping[str, Any]]) -> Iterator[Plot]:
+    size = 3.6, 2.7
+    if history:
+        note = "A dev loss that climbs means overfitting."
+        yield Plot("Training and dev loss", note, _svg(partial(_loss, history), size))
+    if ranking := analysis._ranking:
+        note = f"Calibration error {analysis.calibration_error:.3f}. Larger dots hold more spans."
+        yield Plot("Reliability", note, _svg(partial(_reliability, ranking), size))
+        note = "As --min-score falls, from left to right."
+        yield Plot(
+            "Precision against recall", note, _svg(partial(_trade_off, ranking, analysis.threshold), size)
+        )
+
+
+def _svg(draw: Callable[[Axes], None], inches: tuple[float, float]) -> str:
+    drawing = io.StringIO()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # here glyphs are measured, never drawn
+        figure = Figure(inches, layout="constrained")
+        draw(figure.subplots())
+        figure.savefig(drawing, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return "<svg" + drawing.getvalue().partition("<svg")[2]
+
+
+def _labels(analysis: Analysis, axes: Axes) -> None:
+    largest = sorted(analysis.labels.items(), key=lambda item: -item[1].support)[:MAX_LABELS]
+    labels, counts = zip(*sorted(largest, key=lambda item: item[1].f1), strict=True)
+    rows = range(len(labels))
+    axes.barh(rows, [label.f1 for label in counts], 0.62, color="#c5d5f7", label="F1")
+    axes.plot(
+        [label.precision for label in counts], rows, "o", color=BLUE, ms=5, label="precision", clip_on=False
+    )
+    axes.plot(
+        [label.recall for label in counts], rows, "D", color=ORANGE, ms=4, label="recall", clip_on=False
+    )
+    axes.set_yticks(rows, [_short(label) for label in labels])
+    axes.secondary_yaxis(1.02).set_yticks(rows, [percent(label.f1) for label in counts])
+    axes.set_xlim(0, 1)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.grid(axis="x")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+
+
+def _confusion(analysis: Analysis, axes: Axes) -> None:
+    errors = Counter({label: n.false_positives + n.false_negatives for label, n in analysis.labels.items()})
+    labels = [*sorted(label for label, _ in errors.most_common(MAX_LABELS)), None]
+    cells = np.array([[analysis.confusion.get((gold, guess), 0) for guess in labels] for gold in labels])
+    diagonal = np.eye(len(labels), dtype=bool)
+    # Two scales, or the diagonal would wash out the errors.
+    for colours, counts in ("Blues", cells * diagonal), ("Oranges", cells * ~diagonal):
+        scale = PowerNorm(0.7, 0, 5 * max(counts.max(), 1) / 2)
+        axes.pcolormesh(np.ma.masked_equal(counts, 0), cmap=colours, norm=scale, edgecolor="white", lw=1)
+    size = min(9, 100 / len(labels))
+    for row, column in np.argwhere(cells):
+        axes.text(column + 0.5, row + 0.5, str(cells[row, column]), ha="center", va="center", size=size)
+    names, ticks = [_short(label or "(no span)") for label in labels], np.arange(len(labels)) + 0.5
+    axes.set_xticks(ticks, names)
+    if len(names) * max(map(len, names)) > 48:  # too crowded to lie level
+        axes.set_xticks(ticks, names, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(ticks, names)
+    axes.set(xlabel="predicted", ylabel="gold", ylim=(len(labels), 0))
+
+
+def _loss(history: Sequence[Mapping[str, Any]], axes: Axes) -> None:
+    epochs = [line["epoch"] for line in history]
+    for name, key, colour in ("training", "train_loss", BLUE), ("dev", "dev_loss", ORANGE):
+        axes.plot(epochs, [line[key] for line in history], "o-", color=colour, ms=3, label=name)
+    low, high = axes.dataLim.intervaly
+    if high > 100 * low > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.minorticks_off()
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    axes.set(xlabel="epoch", ylabel="loss")
+    axes.grid(axis="y")
+    axes.legend()
+
+
+def _reliability(ranking: Ranking, axes: Axes) -> None:
+    scores, right, spans = np.array(ranking.reliability()).T
+    axes.plot([0, 1], [0, 1], "--", color=GREY, lw=0.8)
+    axes.plot(scores, right, color=BLUE, lw=1)
+    axes.scatter(scores, right, 10 + 110 * spans / spans.max(), color=BLUE, clip_on=False)
+    _shares(axes, "probability given", "spans that are right")
+
+
+def _trade_off(ranking: Ranking, threshold: Threshold | None, axes: Axes) -> None:
+    precision, recall = ranking.curve()
+    points = np.unique(np.linspace(0, len(recall) - 1, MAX_POINTS).round().astype(int))
+    axes.plot(recall[points], precision[points], "o-", color=BLUE, ms=3, markevery=[-1], clip_on=False)
+    if threshold and threshold.min_score:
+        name = f"--min-score {threshold.min_score}"
+        axes.plot(threshold.recall, threshold.precision, "o", color=ORANGE, label=name, clip_on=False)
+        axes.legend(loc="lower left")
+    _shares(axes, "recall", "precision")
+
+
+def _shares(axes: Axes, across: str, up: str) -> None:
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=across, ylabel=up)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(PercentFormatter(1, 0))
+    axes.tick_params(pad=6)
+    axes.grid()
+
+
+def _short(label: str) -> str:
+    line = " ".join(printable(label).split())
+    # The middle goes, since long labels tend to be paths that differ at their ends.
+    half = MAX_LABEL_LENGTH // 2
+    return line if len(line) <= MAX_LABEL_LENGTH else f"{line[: half - 1]}…{line[-half:]}"
