@@ -9,11 +9,13 @@ from spanloom.cli.options import Lossy, Reads, To, ToOffsets, reads_files
 
 @reads_files
 def convert(
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Files to read; - for standard input.")],
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="Files, folders or globs; - for standard input.")
+    ],
     reads: Reads,
-    output: Annotated[Path, Option("-o", "--output", help="File to write; - for standard output.")] = Path(
-        "-"
-    ),
+    output: Annotated[
+        Path, Option("-o", "--output", help="File or brat folder; - for standard output.")
+    ] = Path("-"),
     to: To = None,
     lossy: Lossy = False,
     to_offsets: ToOffsets = "code-points",

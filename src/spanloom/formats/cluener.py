@@ -31,7 +31,7 @@ def read(reading: Reading) -> Iterator[Doc]:
 def write(docs: Iterable[Doc], writing: Writing) -> None:
     with writing.open() as file:
         for index, doc in enumerate(docs):
-            writing.holds_only(doc, index, {*native.KEYS, "meta"})
+            writing.omit_span_details(doc)
             if "label" in doc.meta:
                 writing.lose(doc, index, 'its own key "label"')
             record = native.to_record(doc, writing.offsets)

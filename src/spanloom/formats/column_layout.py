@@ -68,8 +68,8 @@ def looks_like_columns(reading: Reading) -> bool:
     if not rows or 2 * _commonest_width(rows)[1] < len(rows):
         return False
     tagged = max(_tags_by_column(rows).values(), default=0)
-    plain = sum(len(cells[0]) == 1 or "O" in cells for _, cells in rows)
-    return (2 * tagged >= len(rows) and (tagged > 1 or plain > 0)) or _holds_parts_of_speech(reading, rows)
+    row_like = tagged > 1 or len(rows[0][1][0]) == 1 or any("\t" in line for _, line in reading.head)
+    return (2 * tagged >= len(rows) and row_like) or _holds_parts_of_speech(reading, rows)
 
 
 def find_layout(reading: Reading) -> Layout:

@@ -30,7 +30,8 @@ def read(reading: Reading) -> Iterator[Doc]:
             f"{reading.name}: every token ends in a number, as {tokens[0]!r} does. If that is its position "
             "in its word and no part of the text, pass --position-suffix."
         )
-    yield from (word_docs if layout.tag is None else tagged_docs)(reading, chain(first, sentences))
+    untagged = layout.tag is None or (reading.options.task and reading.options.position_suffix)
+    yield from (word_docs if untagged else tagged_docs)(reading, chain(first, sentences))
 
 
 def _sentences(reading: Reading, layout: Layout) -> Iterator[Sentence]:
@@ -46,6 +47,9 @@ def _sentences(reading: Reading, layout: Layout) -> Iterator[Sentence]:
         cells = layout.split(line)
         tag = _tag(layout, cells)
         if tag and (token := _token(reading, number, cells[layout.token])):
+            if _continues_word(reading, sentence, cells[layout.token][len(token) :]):
+                sentence.tokens[-1] += token
+                continue
             sentence.line = sentence.line or number
             sentence.tokens.append(token)
             sentence.tags.append(tag)
@@ -83,6 +87,11 @@ def _token(reading: Reading, line: int, cell: str) -> str | None:
             "bad row", line, f"{quote(cell)} has no position after it. Leave out --position-suffix."
         )
     return None
+
+
+def _continues_word(reading: Reading, sentence: Sentence, position: str) -> bool:
+    """For a task on words, the characters' positions say where the words are."""
+    return bool(reading.options.task and sentence.tokens and position.strip("0"))
 
 
 def _features(layout: Layout, cells: list[str]) -> tuple[str, ...]:

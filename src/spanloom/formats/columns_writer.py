@@ -1,6 +1,7 @@
 """Writing column files that read back as the same texts and spans."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, pairwise
@@ -9,7 +10,7 @@ from spanloom.formats.column_layout import DOCUMENT_MARK
 from spanloom.formats.tokens import SAMPLE_SENTENCES, TEXT_COMMENT, lay_out, usual_join
 from spanloom.formats.writing import Writing
 from spanloom.text.characters import is_spaced
-from spanloom.text.doc import Doc, Word, flatten
+from spanloom.text.doc import Doc, Span, Word, flatten
 from spanloom.text.schemes import Scheme
 
 _UNWRITABLE = re.compile("[\n\r\t\0\ud800-\udfff]")
@@ -21,6 +22,9 @@ def write(docs: Iterable[Doc], writing: Writing, scheme: Scheme) -> None:
     held = _writable(docs, writing)
     first = list(islice(held, SAMPLE_SENTENCES))
     spaced = is_spaced(doc.text for doc in first)
+    if not spaced and all(doc.words and _bounds(doc.words) == _bounds(doc.spans) for doc in first):
+        # The spans are the words, so it is the characters that need tags.
+        first, held = [replace(doc, words=()) for doc in first], (replace(doc, words=()) for doc in held)
     join = usual_join([doc.text[row.start : row.end] for doc in first for row in _rows(doc, spaced)])
     width = max((len(word.features) for doc in first for word in doc.words), default=0)
     with writing.open() as file:
@@ -54,7 +58,7 @@ def _writable(docs: Iterable[Doc], writing: Writing) -> Iterator[Doc]:
             )
             text = _UNWRITABLE.sub(" ", text)
         if len(spans) < len(doc.spans):
-            lost = next(span for span in doc.spans if span not in spans or doc.spans.count(span) > 1)
+            lost = next(iter(Counter(doc.spans) - Counter(spans)))
             writing.lose(doc, index, "an overlapping span", f": {lost.text!r} ({lost.label})")
         for span in list(spans):
             mention = text[span.start : span.end]
@@ -68,6 +72,10 @@ def _writable(docs: Iterable[Doc], writing: Writing) -> Iterator[Doc]:
                 )
                 spans.remove(span)
         yield Doc(text, [replace(span, text="") for span in spans], words=doc.words)
+
+
+def _bounds(stretches: Iterable[Span | Word]) -> list[tuple[int, int]]:
+    return [(stretch.start, stretch.end) for stretch in stretches]
 
 
 def _rows(doc: Doc, spaced: bool) -> Sequence[Word]:

@@ -1,11 +1,12 @@
 """Reading and writing files of any format."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spanloom.errors import quote, some, unknown, warn
+from spanloom.errors import count, quote, some, unknown, warn
 from spanloom.files import PathLike
 from spanloom.formats.options import OFFSETS, ReadOptions
 from spanloom.formats.paths import Paths, input_files
@@ -54,6 +55,7 @@ def write(
 def docs_of(readings: Sequence[Reading], options: ReadOptions, quiet: bool = False) -> Iterator[Doc]:
     """The files' records, with the options applied that hold for every format."""
     seen: set[str] = set()
+    noted: Counter[str] = Counter()
     for reading in readings:
         docs = READERS[input_format(reading)].read(reading)
         for doc in filter(None, (for_task(reading, doc) for doc in docs)) if options.task else docs:
@@ -61,7 +63,10 @@ def docs_of(readings: Sequence[Reading], options: ReadOptions, quiet: bool = Fal
                 seen.update(span.label for span in doc.spans)
                 doc = _relabelled(doc, options)
             yield doc
-        reading.finish()
+        reading.finish(noted)
+    for note, files in noted.items():
+        if files > 1:
+            warn(f"likewise in {count(files - 1, 'more file')}: {note}.")
     renamed = {options.rename.get(label, label) for label in seen}
     for option, asked, found in ("--rename", options.rename, seen), ("--covers", options.covers, renamed):
         if not quiet and (missing := [label for label in asked or () if label not in found]):

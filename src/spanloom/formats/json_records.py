@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from spanloom.errors import SpanloomError, quote
-from spanloom.formats.reading import Reading
+from spanloom.formats.reading import HEAD_LINES, Reading
 
 Record = dict[str, Any]
 
 _OPENING = re.compile(r"""\s*(\[\s*)?\{\s*["'}]|\s*\[\s*\]\s*$""")
 _BETWEEN = re.compile(r"[\s,]*")
+_FEWEST_RECORDS, _MOST_LINES = 20, 100_000  # how far to look, where each record takes many lines
 _DECODER = json.JSONDecoder()
 
 
@@ -24,25 +25,33 @@ def is_json(reading: Reading) -> bool:
 
 
 def first_records(reading: Reading) -> list[Record]:
-    """The records that lie whole in the head of the file, by which their layout is recognised."""
+    """The records at the head of the file, by which their layout is recognised."""
+    if not is_json(reading):
+        return []
+    while len(records := _head_records(reading)) < _FEWEST_RECORDS:
+        if not _is_spread(reading) or len(reading.head) > _MOST_LINES or not reading.extend_head():
+            break
+    return records
+
+
+def _head_records(reading: Reading) -> list[Record]:
     text = "".join(line for _, line in reading.head)
     records: list[Record] = []
-    position = text.find("{") if is_json(reading) else -1
-    while position >= 0 and len(records) < len(reading.head) + 100:
+    position, spread = text.find("{"), _is_spread(reading)
+    while position >= 0 and len(records) < HEAD_LINES:
         try:
             record, position = _DECODER.raw_decode(text, position)
+            records.append(record)
         except (ValueError, RecursionError):
-            break
-        records.append(record)
+            if spread or (position := text.find("\n", position)) < 0:
+                break
         position = text.find("{", position)
     return records
 
 
 def json_records(reading: Reading) -> Iterator[tuple[int, Record]]:
     """Each record with the line on which it starts. JSON Lines stream; other layouts are read whole."""
-    opening = next((line.strip() for _, line in reading.head if line.strip()), "")
-    whole = opening[:1] == "[" or (opening[:1] == "{" and not any(map(_is_one_line, reading.head)))
-    for line, value in _spread(reading) if whole else _one_to_a_line(reading):
+    for line, value in _spread(reading) if _is_spread(reading) else _one_to_a_line(reading):
         if isinstance(value, dict):
             yield line, value
         else:
@@ -66,6 +75,11 @@ def _plain(value: Any) -> Any:
         if hasattr(value, method):
             return getattr(value, method)()
     raise TypeError(f"{quote(value)} has no JSON form")
+
+
+def _is_spread(reading: Reading) -> bool:
+    opening = next((line.strip() for _, line in reading.head if line.strip()), "")
+    return opening[:1] == "[" or (opening[:1] == "{" and not any(map(_is_one_line, reading.head)))
 
 
 def _is_one_line(line: tuple[int, str]) -> bool:

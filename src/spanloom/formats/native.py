@@ -1,5 +1,6 @@
 """The native format: JSON Lines, which holds all that a `Doc` can."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -12,7 +13,23 @@ from spanloom.text.doc import Doc, Span, Word
 from spanloom.text.offsets import Utf16
 
 KEYS = ("text", "spans", "covers", "candidates", "words", "classes", "weight")
-_SPAN_KEYS = ("start", "end", "label", "text", "score")
+SPAN_KEYS = ("start", "end", "label", "text", "score")
+_LABEL_KEYS = (
+    "label",
+    "labels",
+    "entities",
+    "annotations",
+    "mentions",
+    "ner",
+    "ner_tags",
+    "slots",
+    "实体",
+    "标注",
+)
+_OFFSET_KEY = re.compile(
+    r"^(start|begin|offsets?|span)(_?(idx|index|pos|offset|char))?$|起始|开始位置", re.IGNORECASE
+)
+_TAGS = re.compile(r"(O )*B-\S+( O| [BIMES]-\S+)*$")
 
 
 def read(reading: Reading) -> Iterator[Doc]:
@@ -28,7 +45,12 @@ def write(docs: Iterable[Doc], writing: Writing) -> None:
 
 
 def to_doc(
-    reading: Reading, line: int, record: Record, given: Iterable[Given] | None = None, inclusive: bool = False
+    reading: Reading,
+    line: int,
+    record: Record,
+    given: Iterable[Given] | None = None,
+    inclusive: bool = False,
+    exact: bool = False,
 ) -> Doc | None:
     """A record's `Doc`, or `None` after a fault. Other JSON layouts pass their own spans as `given`."""
     if fault := _shape_fault(record):
@@ -37,10 +59,11 @@ def to_doc(
     text, covers = record["text"], record.get("covers")
     if given is None and record.get("spans") is None:
         given, covers = [], covers or ()
+        _note_unread_labels(reading, line, record)
     elif given is None:
-        given = map(_given, record["spans"])
-    spans = offset_spans(reading, line, text, given, inclusive)
-    candidates = offset_spans(reading, line, text, map(_given, record.get("candidates") or ()))
+        given = map(given_span, record["spans"])
+    spans = offset_spans(reading, line, text, given, inclusive, exact)
+    candidates = offset_spans(reading, line, text, map(given_span, record.get("candidates") or ()))
     try:
         return Doc(
             text,
@@ -63,7 +86,7 @@ def to_record(doc: Doc, offsets: str = "code-points") -> Record:
 
     def span_record(span: Span) -> Record:
         record = {"start": at(span.start), "end": at(span.end), "label": span.label, "text": span.text}
-        return record | ({} if span.score is None else {"score": span.score}) | _apart(span.meta, _SPAN_KEYS)
+        return record | ({} if span.score is None else {"score": span.score}) | _apart(span.meta, SPAN_KEYS)
 
     record = _apart(doc.meta, KEYS) | {"text": doc.text, "spans": list(map(span_record, doc.spans))}
     record |= doc.extras()
@@ -84,11 +107,11 @@ def _apart(meta: Mapping[str, Any], reserved: Iterable[str]) -> Record:
     return dict(meta)
 
 
-def _given(span: Any) -> Given:
+def given_span(span: Any) -> Given:
     match span:
         case dict():
-            meta = {key: value for key, value in span.items() if key not in _SPAN_KEYS}
-            start, end, label, text, score = map(span.get, _SPAN_KEYS)
+            meta = {key: value for key, value in span.items() if key not in SPAN_KEYS}
+            start, end, label, text, score = map(span.get, SPAN_KEYS)
             return Given(start, end, label, text, score, meta)
         case [start, end, label, *quoted] if len(quoted) < 2:
             return Given(start, end, label, *quoted)
@@ -105,6 +128,31 @@ def _words(text: str, words: Iterable[Any], offsets: str) -> Iterator[Word]:
         if start is None or end is None or not isinstance(features, list):
             raise SpanloomError(f"a word needs a start, an end and any features as a list, not {quote(word)}")
         yield Word(start, end, tuple(map(str, features)))
+
+
+def _note_unread_labels(reading: Reading, line: int, record: Record) -> None:
+    for key, value in record.items():
+        named = key.lower() in _LABEL_KEYS and isinstance(value, list | dict) and value
+        if key not in KEYS and (named or _looks_like_labels(value)):
+            remedy = 'give them under "spans" as [start, end, label], or name the format with --from'
+            reading.note(
+                "unread labels", line, f"read as unlabelled, but {quote(key)} may hold labels: {remedy}"
+            )
+
+
+def _looks_like_labels(value: Any, depth: int = 4) -> bool:
+    """Whether there are offsets or tags anywhere near the top of it."""
+    match value:
+        case [int(), int(), str(), *_] | [str(), int(), int(), *_] | [[int(), int()], *_]:
+            return True
+        case dict() if any(_OFFSET_KEY.search(key) and isinstance(value[key], int | list) for key in value):
+            return True
+        case dict() | list() if depth:
+            items = value.values() if isinstance(value, dict) else value
+            return any(_looks_like_labels(item, depth - 1) for item in items)
+        case str():
+            return bool(_TAGS.match(value))
+    return False
 
 
 def _shape_fault(record: Record) -> str | None:

@@ -22,7 +22,7 @@ def recognise(reading: Reading) -> bool:
         return True
     if not all(path.with_suffix(suffix).is_file() for suffix in SUFFIXES):
         return False
-    tags = [tag for _, line in reading.beside(path.with_suffix(".out")).head for tag in line.split()]
+    tags = [tag for _, line in reading.partner(".out").head for tag in line.split()]
     return path.stem == "seq" or 2 * sum(map(bool, map(parse_tag, tags))) > len(tags)
 
 
@@ -32,9 +32,7 @@ def read(reading: Reading) -> Iterator[Doc]:
         raise SpanloomError(
             f"{reading.name}: this format is two files. Put seq.in and seq.out in one folder."
         )
-    texts, tags = (
-        reading if path.suffix == end else reading.beside(path.with_suffix(end)) for end in SUFFIXES
-    )
+    texts, tags = map(reading.partner, SUFFIXES)
     sentences = with_intents(reading, _sentences(texts, tags))
     return tagged_docs(reading, (sentence for sentence in sentences if sentence.tokens), tags)
 

@@ -8,22 +8,32 @@ from spanloom.text.doc import Doc
 
 
 def read(reading: Reading) -> Iterator[Doc]:
+    for line, text in records(reading):
+        yield Doc(text, covers=(), source=reading.source(line))
+
+
+def records(reading: Reading) -> Iterator[Line]:
     """A blank line is a record too, so that line N of the output belongs to line N of the input."""
     if reading.options.record == "file":
-        yield _doc(reading, reading.lines(), ends="")
+        yield 1, whole(reading)
     elif reading.options.record == "paragraph":
-        for blank, lines in groupby(reading.lines(), lambda line: line[1].isspace()):
+        for blank, lines in groupby(reading.lines(), lambda line: not line[1].strip()):
             if not blank:
-                yield _doc(reading, lines)
+                first, text = _joined(reading, lines)
+                yield first, text.rstrip("\r\n")
     else:
         for number, line in reading.lines():
-            yield Doc(line.rstrip("\r\n"), covers=(), source=reading.source(number))
+            yield number, line.rstrip("\r\n")
 
 
-def _doc(reading: Reading, lines: Iterable[Line], ends: str = "\r\n") -> Doc:
+def whole(reading: Reading) -> str:
+    return _joined(reading, reading.lines())[1]
+
+
+def _joined(reading: Reading, lines: Iterable[Line]) -> Line:
     first, size, pieces = 0, 0, []
     for number, line in lines:
         first, size = first or number, size + len(line)
         reading.check_size(first, size)
         pieces.append(line)
-    return Doc("".join(pieces).rstrip(ends), covers=(), source=reading.source(first or 1))
+    return first, "".join(pieces)

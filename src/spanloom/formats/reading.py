@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,6 +53,7 @@ class Reading:
         self.predicts: Reading | None = None  # the gold file, when these tags are predictions
         self.predicts_leniently = False
         self._repairs: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+        self._notes: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._rest = self._decode()
 
     @cached_property
@@ -65,6 +66,12 @@ class Reading:
                 break
         return head
 
+    def extend_head(self) -> bool:
+        """Double the head, for a format whose first records are long. False if there was no more."""
+        more = list(islice(self._rest, len(self.head)))
+        self.head.extend(more)
+        return bool(more)
+
     def lines(self) -> Iterator[Line]:
         """Every line, once. Only LF, CRLF and CR end one, and none is translated."""
         return chain(self.head, self._rest)
@@ -73,8 +80,13 @@ class Reading:
         """Another file that this one needs. The repairs to both are summed up when this one ends."""
         other = Reading(path, self.options, self.listener)
         other.predicts, other.predicts_leniently = self.predicts, self.predicts_leniently
-        other._repairs = self._repairs
+        other._repairs, other._notes = self._repairs, self._notes
         return other
+
+    def partner(self, suffix: str) -> "Reading":
+        """The file of this name that has this suffix, be it this one or another."""
+        path = self.path or Path(self.name)
+        return self if path.suffix == suffix else self.beside(path.with_suffix(suffix))
 
     def source(self, line: int) -> Source:
         return Source(self.name, line)
@@ -104,16 +116,28 @@ class Reading:
         else:
             self._repairs[self.name, action, kind].append(line)
 
+    def note(self, kind: str, line: int, message: str) -> None:
+        """Note something that was left out or chosen, to be said once with its lines when the file ends."""
+        if self.listener:
+            self.listener(Finding(kind, self.source(line), message))
+        else:
+            self._notes[self.name, message].append(line)
+
     def check_size(self, line: int, size: int) -> None:
         if size > MAX_RECORD_LENGTH:
             raise self.error(
                 line, f"a record is over the limit of {MAX_RECORD_LENGTH:,} characters. Split it."
             )
 
-    def finish(self) -> None:
+    def finish(self, noted: Counter[str] | None = None) -> None:
+        """`noted` counts the files of a set that had each note, so that only the first one gives it."""
+        noted = Counter() if noted is None else noted
         for (name, action, kind), lines in self._repairs.items():
-            where = f"line{'s' * (len(set(lines)) > 1)} {some(sorted(set(lines)), LISTED_LINES)}"
-            warn(f"{name}: {action} {count(len(lines), kind)}, at {where}.")
+            warn(f"{name}: {action} {count(len(lines), kind)}, at {_listed(lines)}.")
+        for (name, message), lines in self._notes.items():
+            noted[message] += 1
+            if noted[message] == 1:
+                warn(f"{name}, {_listed(lines, 10)}: {message}.")
 
     def _decode(self) -> Iterator[Line]:
         number = 0
@@ -147,3 +171,7 @@ class Reading:
             f"this is not {encoding} text. Name the file's encoding: --encoding gb18030 for Chinese "
             "saved on Windows (GBK), or --encoding utf-16 for what Excel and Notepad call Unicode.",
         )
+
+
+def _listed(lines: list[int], limit: int = LISTED_LINES) -> str:
+    return f"line{'s' * (len(set(lines)) > 1)} {some(sorted(set(lines)), limit)}"

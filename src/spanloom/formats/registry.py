@@ -7,17 +7,27 @@ from pathlib import Path
 
 from spanloom.errors import unknown
 from spanloom.formats import (
+    brat,
+    cfet,
     cluener,
+    cmeee,
     columns,
     columns_writer,
     conllu,
+    doccano,
+    inline_xml,
+    label_studio,
+    label_studio_csv,
     native,
     parallel,
     plain,
+    prodigy,
     segmented,
     sheets,
     sheets_writer,
     smp,
+    span_json,
+    yedda,
 )
 from spanloom.formats.column_layout import looks_like_columns
 from spanloom.formats.json_records import is_json
@@ -44,12 +54,22 @@ def _is_columns(reading: Reading) -> bool:
 # In the order in which they are tried, the more particular first.
 READERS = {
     "seq": Reader(parallel.recognise, parallel.read),
+    "brat": Reader(brat.recognise, brat.read),
+    "label-studio-csv": Reader(label_studio_csv.recognise, label_studio_csv.read),
     "sheet": Reader(sheets.recognise, sheets.read),
     "smp": Reader(smp.recognise, smp.read),
     "cluener": Reader(cluener.recognise, cluener.read),
+    "cfet": Reader(cfet.recognise, cfet.read),
+    "prodigy": Reader(prodigy.recognise, prodigy.read),
+    "label-studio": Reader(label_studio.recognise, label_studio.read),
+    "doccano": Reader(doccano.recognise, doccano.read),
+    "span-json": Reader(span_json.recognise, span_json.read),
     "jsonl": Reader(is_json, native.read),
+    "cmeee": Reader(cmeee.recognise, cmeee.read),
     "conllu": Reader(conllu.recognise, conllu.read),
     "conll": Reader(_is_columns, columns.read),
+    "yedda": Reader(yedda.recognise, yedda.read),
+    "xml": Reader(inline_xml.recognise, inline_xml.read),
     "pos": Reader(segmented.recognise_pos, partial(segmented.read, pos=True)),
     "words": Reader(lambda reading: bool(reading.options.task), partial(segmented.read, pos=False)),
     "text": Reader(lambda _: True, plain.read),
@@ -58,11 +78,23 @@ READERS = {
 WRITERS: dict[str, Writer] = {
     "jsonl": native.write,
     "cluener": cluener.write,
+    "doccano": partial(doccano.write, key="label"),
+    **{f"doccano-{key}": partial(doccano.write, key=key) for key in doccano.KEYS[1:]},
+    "label-studio": label_studio.write,
+    "brat": brat.write,
+    "xml": inline_xml.write,
     **dict.fromkeys(("csv", "tsv", "xlsx"), sheets_writer.write),
     "words": partial(segmented.write, pos=False),
     "pos": partial(segmented.write, pos=True),
     "conll": partial(columns_writer.write, scheme=IOB2),
     **{name: partial(columns_writer.write, scheme=scheme) for name, scheme in SCHEME_NAMES.items()},
+}
+
+# A name that `--to` takes is good for `--from` too.
+_READ_AS = {
+    **dict.fromkeys(("csv", "tsv", "xlsx"), "sheet"),
+    **dict.fromkeys(SCHEME_NAMES, "conll"),
+    **{f"doccano-{key}": "doccano" for key in doccano.KEYS[1:]},
 }
 
 
@@ -72,6 +104,7 @@ def input_format(reading: Reading) -> str:
     if not reading.options.format:
         return next(name for name, reader in READERS.items() if reader.recognise(reading))
     name = reading.options.format.lower()
+    name = _READ_AS.get(name, name)
     if name not in READERS:
         raise unknown("input format", name, READERS)
     return name

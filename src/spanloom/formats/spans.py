@@ -23,34 +23,47 @@ class Given:
     quoted: Any = None
     score: Any = None
     meta: Mapping[str, Any] = field(default_factory=dict)
+    line: int | None = None  # where that is not the record's
 
 
 def offset_spans(
-    reading: Reading, line: int, text: str, given: Iterable[Given], inclusive: bool = False
+    reading: Reading,
+    line: int,
+    text: str,
+    given: Iterable[Given],
+    inclusive: bool = False,
+    exact: bool = False,
 ) -> list[Span]:
-    """Check spans given by offsets. `inclusive` is for formats whose ends always are."""
+    """Check spans given by offsets. `inclusive` is for formats whose ends always are.
+
+    `exact` offsets are the reader's own, so the options on how the file counts do not apply.
+    """
     options = reading.options
-    utf16 = Utf16(text) if options.offsets == "utf-16" else None
-    shift = int(inclusive or options.inclusive_ends)
+    utf16 = Utf16(text) if options.offsets == "utf-16" and not exact else None
+    shift = int(not exact and (inclusive or options.inclusive_ends))
     spans = []
     for span in given:
+        at = span.line or line
         name = f"span {span.start}..{span.end} {quote(span.label)}"
         start, end, label = whole_number(span.start), whole_number(span.end), label_text(span.label)
         quoted = "" if span.quoted is None else str(span.quoted)
         if start is None or end is None or not label:
-            reading.invalid(IMPOSSIBLE, line, f"{name}: it needs a whole-number start and end, and a label")
+            reading.invalid(IMPOSSIBLE, at, f"{name}: it needs a whole-number start and end, and a label")
             continue
         if not isinstance(span.score, int | float | None):
-            reading.invalid(IMPOSSIBLE, line, f"{name}: its score {quote(span.score)} is not a number")
+            reading.invalid(IMPOSSIBLE, at, f"{name}: its score {quote(span.score)} is not a number")
+            continue
+        if shift and end < start:
+            reading.invalid(IMPOSSIBLE, at, f"{name}: end {end} is before start {start}")
             continue
         end += shift
         if utf16:
             start, end = utf16.to_points(start), utf16.to_points(end)
         if start is None or end is None:
-            reading.invalid(IMPOSSIBLE, line, f"{name}: an offset splits a surrogate pair")
+            reading.invalid(IMPOSSIBLE, at, f"{name}: an offset splits a surrogate pair")
         elif fault := offset_fault(text, start, end, quoted):
-            hint = None if shift or utf16 else likely_cause(text, start, end, quoted)
-            reading.invalid(IMPOSSIBLE, line, f"{name}: {fault}", hint)
+            hint = None if shift or utf16 or exact else likely_cause(text, start, end, quoted)
+            reading.invalid(IMPOSSIBLE, at, f"{name}: {fault}", hint)
         else:
             spans.append(Span(start, end, label, text[start:end], span.score, meta=span.meta))
     return tidy(reading, line, text, spans)

@@ -68,6 +68,13 @@ class Writing:
             elif part not in held:
                 self.omit(part)
 
+    def omit_span_details(self, doc: Doc) -> None:
+        """For a format that holds all of a record, but only the offsets and label of a span."""
+        if any(span.meta for span in doc.spans):
+            self.omit("span meta")
+        if any(span.score is not None for span in doc.spans):
+            self.omit("scores")
+
     def omit(self, part: str) -> None:
         """Note something that is left out, but whose loss changes no record's words or labelling."""
         self._omitted.add(part)

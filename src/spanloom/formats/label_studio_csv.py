@@ -1,0 +1,59 @@
+"""Label Studio's CSV and TSV exports: a row for each annotation, with its regions as JSON in one cell."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from spanloom.errors import count, quote
+from spanloom.formats import sheets_csv, sheets_xlsx
+from spanloom.formats.json_records import is_json
+from spanloom.formats.label_studio import row_doc
+from spanloom.formats.reading import Reading
+from spanloom.formats.sheets_cells import NOTES, Cells, is_blank
+from spanloom.text.doc import Doc
+
+_REGIONS = re.compile(r'\s*\[\s*\{\s*"')
+_QUOTED_REGIONS = re.compile(r'[,;\t|] ?"\[\s*\{[^\n]{0,2000}?""labels""\s*:')
+
+
+def recognise(reading: Reading) -> bool:
+    if sheets_xlsx.is_workbook(reading) or is_json(reading):
+        return False
+    lines = [line for _, line in reading.head]
+    headings = {word for line in lines[:5] for word in re.findall(r"\w+", line[:2000].lower())}
+    if NOTES in headings:  # a sheet of our own, which kept the export's columns
+        return False
+    return {"annotation_id", "annotator"} <= headings or any(map(_QUOTED_REGIONS.search, lines))
+
+
+def read(reading: Reading) -> Iterator[Doc]:
+    rows = sheets_csv.rows(reading, reading.lines(), *sheets_csv.dialect(reading, _is_header))
+    header = next((cells for _, cells in rows if _is_header(cells)), None)
+    if header is None:
+        raise reading.error(1, "there is no header, with a column such as text or annotation_id. Add it.")
+    names = [cell.text.strip() for cell in header]
+    names = [name.lower() if name.lower() == "annotation_id" else name for name in names]
+    for line, cells in rows:
+        if is_blank(cells) or cells == header:
+            continue
+        if len(cells) < len(names) or not is_blank(cells[len(names) :]):
+            sizes = f"the row has {count(len(cells), 'cell')} and the header {len(names)}"
+            reading.fault("bad record", line, f"{sizes}. Correct the row, or export the project again.")
+            continue
+        try:
+            row = {name: _value(cell.text) for name, cell in zip(names, cells, strict=False) if name}
+        except (ValueError, RecursionError) as error:
+            cause = f"a cell of regions is not valid JSON ({quote(str(error))})"
+            reading.fault("bad record", line, f"{cause}. Correct it, or export the project again.")
+            continue
+        if doc := row_doc(reading, line, row):
+            yield doc
+
+
+def _is_header(cells: Cells) -> bool:
+    return any(cell.text.strip().lower() in ("text", "label", "annotation_id") for cell in cells)
+
+
+def _value(cell: str) -> Any:
+    return json.loads(cell) if _REGIONS.match(cell) and '"start"' in cell else cell
