@@ -5,7 +5,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import Lossy, MinScore, Reads, Threads, To, ToOffsets, reads_files
+from spanloom.cli.options import Lossy, MinScore, Reads, Threads, To, ToOffsets, pairs, reads_files
+from spanloom.errors import unknown
+from spanloom.formats.registry import output_format
+from spanloom.text.normalize import VALUE
 
 
 @reads_files
@@ -19,6 +22,16 @@ def tag(
     output: Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")] = None,
     to: To = None,
     min_score: MinScore = 0.0,
+    wide: Annotated[
+        bool, Option("--wide", help="Write a sheet with a column for each label, not a row for each span.")
+    ] = False,
+    review_below: Annotated[
+        float, Option(metavar="P", help="With --wide, mark the rows that have a probability under P.")
+    ] = 0.8,
+    normalize: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL=KIND", help="Add the value of a label's spans, as money or date. Repeatable."),
+    ] = None,
     threads: Threads = None,
     lossy: Lossy = False,
     to_offsets: ToOffsets = "code-points",
@@ -26,10 +39,27 @@ def tag(
     """Find the entities in text. A terminal gets it highlighted; a file or a pipe gets JSON Lines."""
     if text and inputs:
         raise spanloom.SpanloomError("give either --text or input files, not both.")
-    records = text or spanloom.stream(inputs or "-", **reads)
-    docs = spanloom.load(model, threads).tag_many(records, min_score=min_score)
+    if wide and not (output or to):
+        to = "csv"
+    if wide and output_format(output, to) not in ("xlsx", "csv", "tsv"):
+        raise spanloom.SpanloomError(
+            "--wide makes a sheet. Name an .xlsx, .csv or .tsv file, or pass --to csv."
+        )
+    kinds = pairs("--normalize", normalize, "LABEL=money or LABEL=date")
+    # Labels in the input would only be replaced, so a sheet's columns are all kept as they are.
+    records = text or spanloom.stream(inputs or "-", **reads | {"label_columns": ()})
+    tagger = spanloom.load(model, threads)
+    for label in kinds:
+        if label not in tagger.labels:
+            raise unknown("label", label, tagger.labels)
+    docs = tagger.tag_many(records, min_score=min_score)
+    if kinds:
+        docs = spanloom.normalize(docs, kinds)
     if output or to or not sys.stdout.isatty():
-        spanloom.write(docs, output or "-", to, lossy=lossy, offsets=to_offsets)
+        columns = tagger.labels if wide else None
+        spanloom.write(
+            docs, output or "-", to, lossy=lossy, offsets=to_offsets, wide=columns, review_below=review_below
+        )
         return
 
     from rich.console import Console
@@ -39,3 +69,6 @@ def tag(
     console = Console(soft_wrap=True)
     for doc in docs:
         console.print(highlighted(doc))
+        for span in doc.spans:
+            if span.meta.get(VALUE) is not None:
+                print(f"  {span.text} = {span.meta[VALUE]}")

@@ -1,0 +1,125 @@
+"""CSV, TSV and xlsx: telling a sheet from other files, and finding its header."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+
+from spanloom.errors import SpanloomError, quote, some, unknown
+from spanloom.formats import sheets_csv, sheets_xlsx
+from spanloom.formats.column_layout import looks_like_columns
+from spanloom.formats.json_records import is_json
+from spanloom.formats.reading import Line, Reading
+from spanloom.formats.sheets_cells import NOTES, Cells, NumberedRow, is_blank
+from spanloom.formats.sheets_csv import HEADER_WITHIN
+from spanloom.formats.sheets_records import Header, columns_named, records
+from spanloom.text.doc import Doc
+
+_TEXT_HEADINGS = ("text", "文本")
+_LABEL_STUDIO = ("annotation_id", "annotator")
+
+
+def recognise(reading: Reading) -> bool:
+    if sheets_xlsx.is_workbook(reading):
+        return True
+    options, suffix = reading.options, reading.path.suffix.lower() if reading.path else ""
+    if options.tag_column or options.token_column or is_json(reading):
+        return False
+    header: Cells = ()
+    with suppress(SpanloomError):  # quotation marks that do not pair up, as in any prose
+        rows = (cells for _, cells in islice(_csv_rows(reading, reading.head), HEADER_WITHIN))
+        header = next(filter(partial(_text_columns, reading), rows), ())
+    if columns_named(header, NOTES):
+        return True
+    if all(columns_named(header, name) for name in _LABEL_STUDIO):
+        return False
+    if header and options.text_column:
+        return True
+    meant = suffix in (".csv", ".tsv") or (options.text_column and suffix in (".txt", ""))
+    # In a file of another name, only a first line of several headings is evidence enough.
+    headed = len(header) > 1 and header[0].text in reading.head[0][1] and not suffix.startswith(".conll")
+    return bool(meant or headed) and not looks_like_columns(reading)
+
+
+def read(reading: Reading) -> Iterator[Doc]:
+    if reading.path and sheets_xlsx.is_workbook(reading):
+        with reading.path.open("rb") as file:
+            rows = _chosen_sheet(reading, sheets_xlsx.Workbook(reading, file))
+            if header := _header(reading, rows):
+                yield from records(reading, header, rows)
+        return
+    rows = _csv_rows(reading, reading.lines())
+    if header := _header(reading, rows):
+        rows = _no_wider(reading, header, rows)
+        if columns_named(header.cells, NOTES):
+            header = header.mapped(sheets_csv.unguarded)
+            rows = ((line, list(map(sheets_csv.unguarded, cells))) for line, cells in rows)
+        yield from records(reading, header, rows)
+
+
+def _csv_rows(reading: Reading, lines: Iterable[Line]) -> Iterator[NumberedRow]:
+    dialect = sheets_csv.dialect(reading, lambda cells: bool(_text_columns(reading, cells)))
+    return sheets_csv.rows(reading, lines, *dialect)
+
+
+def _text_columns(reading: Reading, cells: Cells) -> list[int]:
+    names = [reading.options.text_column] if reading.options.text_column else _TEXT_HEADINGS
+    return next(filter(None, (columns_named(cells, name) for name in names)), [])
+
+
+def _chosen_sheet(reading: Reading, book: sheets_xlsx.Workbook) -> Iterator[NumberedRow]:
+    """The sheet that was named, or else the only one that has the text column."""
+    if name := reading.options.sheet:
+        if same := [sheet for sheet in book.sheets if sheet.strip().casefold() == name.strip().casefold()]:
+            return book.rows(same[0])
+        raise SpanloomError(f"{reading.name}: {unknown('sheet', name, book.sheets)}")
+    filled, fitting = {}, []
+    for sheet in book.sheets:
+        rows = book.rows(sheet)
+        top = list(islice(rows, HEADER_WITHIN))
+        if not all(is_blank(cells) for _, cells in top) or len(top) == HEADER_WITHIN:
+            filled[sheet] = chain(top, rows)
+        if any(_text_columns(reading, cells) for _, cells in top):
+            fitting.append(sheet)
+    if len(fitting) > 1:
+        raise SpanloomError(
+            f"{reading.name}: the sheets {some(fitting)} all have the text column. Choose one with --sheet."
+        )
+    return filled[fitting[0]] if fitting else next(iter(filled.values()), iter(()))
+
+
+def _header(reading: Reading, rows: Iterator[NumberedRow]) -> Header | None:
+    """Take rows up to the one that names the text column. `None` for an empty sheet."""
+    above: list[NumberedRow] = []
+    for line, cells in islice(rows, HEADER_WITHIN):
+        if len(found := _text_columns(reading, cells)) > 1:
+            numbers, name = some([column + 1 for column in found]), quote(cells[found[0]].text)
+            raise reading.error(line, f"columns {numbers} are all headed {name}. Rename all but the text's.")
+        if found:
+            return Header(line, cells, found[0], [cells for _, cells in above])
+        above.append((line, cells))
+    if all(is_blank(cells) for _, cells in chain(above, rows)):
+        return None
+    raise _no_text_column(reading, above)
+
+
+def _no_text_column(reading: Reading, top: Sequence[NumberedRow]) -> SpanloomError:
+    line, cells = max(top[:10], key=lambda row: sum(cell.value is not None for cell in row[1]))
+    headings = some([quote(cell.text, 20) for cell in cells if cell.text.strip()], 30) or "none"
+    return reading.error(
+        line,
+        f"no column is headed {quote(reading.options.text_column or _TEXT_HEADINGS[0])}; the headings are "
+        f"{headings}. Name the column of texts with --text-column. If there is no header, add one, "
+        "or pass --from text for a text on each line.",
+    )
+
+
+def _no_wider(reading: Reading, header: Header, rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+    """A cell too many in a CSV row means that a bare separator has cut a text in two."""
+    for line, cells in rows:
+        if is_blank(cells[len(header.cells) :]):
+            yield line, cells[: len(header.cells)]
+        else:
+            sizes = f"the row has {len(cells)} cells and the header {len(header.cells)}"
+            remedy = "Put a cell that holds the separator in quotation marks, or add the missing heading."
+            reading.fault("bad record", line, f"{sizes}. {remedy}")

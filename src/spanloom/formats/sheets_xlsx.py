@@ -1,0 +1,192 @@
+"""Rows of cells from and to Excel workbooks."""
+
+import math
+import re
+import sys
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, time, timedelta
+from functools import cached_property
+from itertools import islice
+from typing import Any, BinaryIO
+
+from spanloom.errors import SpanloomError
+from spanloom.files import replacing_file
+from spanloom.formats.reading import Reading
+from spanloom.formats.sheets_cells import Cell, Cells, NumberedRow
+from spanloom.formats.writing import Writing
+
+MAX_UNPACKED_BYTES = 500_000_000
+MAX_CELLS = 50_000_000  # empty ones count: a few bytes can stand for a row of 16,384
+MAX_ROWS, MAX_COLUMNS, MAX_CELL_LENGTH = 1_048_576, 16_384, 32_767  # Excel's own
+
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# What XML cannot hold is written _xHHHH_ in a workbook, and so is the start of text that looks like that.
+_NEEDS_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
+_EXACT_BELOW = 10**15  # Excel keeps 15 digits
+
+
+def is_workbook(reading: Reading) -> bool:
+    return _signature(reading) in (_ZIP, _OLD_OFFICE)
+
+
+class Workbook:
+    """A workbook being read. Its sheets stream, so only their shared strings are held in memory."""
+
+    def __init__(self, reading: Reading, file: BinaryIO) -> None:
+        self._reading, self._file = reading, file
+        if _signature(reading) == _OLD_OFFICE:
+            raise SpanloomError(
+                f"{reading.name} is an old .xls workbook, or has a password. "
+                "Save it as .xlsx with no password, or as CSV."
+            )
+        with self._intact():
+            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            if size > MAX_UNPACKED_BYTES:
+                raise SpanloomError(
+                    f"{reading.name} unpacks to {size / 1e6:,.0f} MB, and the limit is "
+                    f"{MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Split it, or save the sheet as CSV."
+                )
+            self._book = self._load(results=False)
+        self.sheets: list[str] = [sheet.title for sheet in self._book.worksheets]
+
+    def rows(self, name: str) -> Iterator[NumberedRow]:
+        """A formula gives its saved result. Only a sheet that has one is parsed a second time for them."""
+        results: Iterator[Any] | None = None
+        reached = size = 0
+        with self._intact():
+            for number, row in enumerate(_sheet_rows(self._book, name), 1):
+                if (size := size + len(row)) > MAX_CELLS or number > MAX_ROWS:
+                    limit = f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
+                    raise self._reading.error(number, f"the sheet is over the limit of {limit}. Split it.")
+                saved = row
+                if any(cell.data_type == "f" for cell in row):
+                    results = results or _sheet_rows(self._results, name)
+                    saved, reached = next(islice(results, number - reached - 1, None)), number
+                width = max((at for at, cell in enumerate(row, 1) if cell.value is not None), default=0)
+                yield number, [self._cell(number, row[at], saved[at]) for at in range(width)]
+
+    def _cell(self, line: int, cell: Any, saved: Any) -> Cell:
+        value = saved.value
+        if cell.data_type == "f" and value is None and saved.data_type == "n":
+            value = getattr(cell.value, "text", cell.value if isinstance(cell.value, str) else None)
+            message = f"the formula in {cell.coordinate} has no saved result. Open and save the workbook."
+            self._reading.repaired("read as text", "uncalculated formula", line, message)
+        if isinstance(value, str):
+            return Cell(_ESCAPE.sub(lambda match: chr(int(match[1], 16)), value))
+        if isinstance(value, timedelta):  # JSON has no form for it, so it stays the days that Excel stores
+            value /= timedelta(days=1)
+        return Cell() if value is None else Cell(value, saved.number_format)
+
+    @cached_property
+    def _results(self) -> Any:
+        return self._load(results=True)
+
+    def _load(self, results: bool) -> Any:
+        from openpyxl import load_workbook
+
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles, which we skip
+            return load_workbook(self._file, read_only=True, data_only=results, keep_links=False)
+
+    @contextmanager
+    def _intact(self) -> Iterator[None]:
+        try:
+            yield
+        except SpanloomError:
+            raise
+        except Exception as error:  # zipfile, zlib, the XML parser and openpyxl each raise their own
+            raise SpanloomError(
+                f"{self._reading.name} is damaged, or is not an .xlsx workbook ({error}). "
+                "Open it in a spreadsheet program and save it as .xlsx or CSV."
+            ) from error
+
+
+def write(table: Sequence[tuple[Cells, bool]], header: int, writing: Writing) -> None:
+    """Each row comes with whether to highlight it. `header` is the index of the row of headings."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font, PatternFill
+    from openpyxl.utils import get_column_letter
+
+    width = max(len(cells) for cells, _ in table)
+    if len(table) > MAX_ROWS or width > MAX_COLUMNS:
+        raise SpanloomError(
+            f"a sheet holds {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns, and this one needs "
+            f"{len(table):,} and {width:,}. Write CSV instead."
+        )
+    if not writing.path and sys.stdout.isatty():
+        raise SpanloomError("a workbook cannot be shown in a terminal. Name a file with -o.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet1")
+    bold, amber = Font(name="Calibri", size=11, bold=True), PatternFill("solid", fgColor="FFF2CC")
+    sample = [cells for cells, _ in table[header : header + 100]]
+    for column in range(width):
+        # A Chinese character, which is three bytes, is about as wide as two digits.
+        texts = (cells[column].text for cells in sample if column < len(cells))
+        widest = max(((len(text) + len(text.encode(errors="replace"))) // 2 for text in texts), default=0)
+        sheet.column_dimensions[get_column_letter(column + 1)].width = min(max(widest + 4, 10), 60)
+    sheet.freeze_panes = f"A{header + 2}"
+    sheet.auto_filter.ref = f"A{header + 1}:{get_column_letter(width)}{len(table)}"
+
+    def styled(cell: Cell, heading: bool, marked: bool) -> Any:
+        native = _is_native(cell.value)
+        written = WriteOnlyCell(sheet, cell.value if native else _escaped(fit(cell.text)))
+        if not native:
+            written.data_type = "s"  # or text that starts with = would be stored as a formula
+        if cell.format != "General":
+            written.number_format = cell.format
+        if heading:
+            written.font = bold
+        if marked:
+            written.fill = amber
+        return written
+
+    def save(target: Any) -> None:
+        for index, (cells, marked) in enumerate(table):
+            sheet.append([styled(cell, index == header, marked) for cell in cells])
+        book.save(target)
+
+    if writing.path:
+        with replacing_file(writing.path) as draft, draft.open("wb") as file:
+            save(file)
+    else:
+        save(sys.stdout.buffer)
+
+
+def fit(text: str) -> str:
+    """As much of the text as a cell can hold."""
+    while (over := len(_escaped(text).encode("utf-16-le")) // 2 - MAX_CELL_LENGTH) > 0:
+        text = text[: -math.ceil(over / len("_xHHHH_"))]
+    return text
+
+
+def _escaped(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+
+
+def _is_native(value: Any) -> bool:
+    """Whether a cell can hold the value as it is, and not as text."""
+    match value:
+        case int():
+            return abs(value) < _EXACT_BELOW
+        case float():
+            return math.isfinite(value)
+        case date() | time() | timedelta():
+            return getattr(value, "tzinfo", None) is None
+    return value is None
+
+
+def _sheet_rows(book: Any, name: str) -> Iterator[Any]:
+    sheet = book[name]
+    sheet.reset_dimensions()  # some programs record too small a size, which would cut the sheet short
+    yield from sheet.iter_rows()
+
+
+def _signature(reading: Reading) -> bytes:
+    if not reading.path or not reading.path.is_file():  # a pipe would lose what is read from it
+        return b""
+    with reading.path.open("rb") as file:
+        return file.read(len(_ZIP))

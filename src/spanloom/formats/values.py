@@ -1,0 +1,80 @@
+"""Labels given as values without offsets: finding where in its text each value stands."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from spanloom.errors import quote
+from spanloom.formats.reading import Reading
+from spanloom.text.doc import Doc, Span
+
+SEPARATOR = "; "  # between the values of one label, when they share a cell
+
+# The surest first. A comma between digits is part of a number.
+_SEPARATORS = (re.compile(r"[;；|\r\n]"), re.compile(r"[、，]|(?<!\d),|,(?!\d)"))
+_WITHIN_NUMBER = re.compile(r"(?<=\d)(?=\.?\d)|(?<=\d\.)(?=\d)")
+_WITHIN_WORD = re.compile(r"(?<=[A-Za-z])(?=[A-Za-z])")
+
+
+def split_values(cell: str, text: str, separators: Sequence[re.Pattern[str]] = _SEPARATORS) -> list[str]:
+    """The values that a cell lists. What the text has in one piece is one value, whatever it holds."""
+    cell = cell.strip()
+    if cell in text or not separators:
+        return [cell] if cell else []
+    return [value for part in separators[0].split(cell) for value in split_values(part, text, separators[1:])]
+
+
+def occurrences(value: str, text: str) -> list[int]:
+    """Where the value starts. 300 is not in 1300, and "art" is in "party" only if it is nowhere else."""
+
+    def whole(starts: Sequence[int], within: re.Pattern[str]) -> list[int]:
+        return [at for at in starts if not (within.match(text, at) or within.match(text, at + len(value)))]
+
+    starts = whole(list(_starts(value, text)), _WITHIN_NUMBER)
+    return whole(starts, _WITHIN_WORD) or starts
+
+
+def locate(reading: Reading, line: int, doc: Doc, values: Mapping[str, Sequence[str]]) -> Doc:
+    """The record with a span added for each label's values, where their place is certain.
+
+    No doubt ever becomes "no entity": a value that fits several places makes a candidate of each,
+    and one that fits none takes its label out of `covers`.
+    """
+    spans, candidates, missing = list(doc.spans), list(doc.candidates), set()
+    placed = {span.key for span in spans}
+    listed = Counter((label, value) for label, given in values.items() for value in given)
+    taken = {at for span in spans for at in range(span.start, span.end)}
+    # Longest first, so that 南京大学 has claimed its characters by the time 南京 is looked for.
+    for size, group in groupby(sorted(listed, key=lambda item: -len(item[1])), lambda item: len(item[1])):
+        before = len(spans)
+        for label, value in group:
+            starts = occurrences(value, doc.text)
+            starts = [at for at in starts if taken.isdisjoint(range(at, at + size))] or starts
+            found = [Span(at, at + size, label) for at in starts if (at, at + size, label) not in placed]
+            if not starts:
+                missing.add(label)
+                message = f"the {label} value {quote(value)} is not in the text. Copy it from the text."
+                reading.repaired("could not place", "missing value", line, message)
+            elif len(found) > listed[label, value]:
+                candidates += found
+                message = (
+                    f"the {label} value {quote(value)} occurs {len(found)} times, so each is only a "
+                    f"candidate. If all are meant, list it {len(found)} times."
+                )
+                reading.repaired("made candidates of", "ambiguous value", line, message)
+            else:
+                spans += found
+        taken.update(at for span in spans[before:] for at in range(span.start, span.end))
+    covers = doc.covers
+    if missing:
+        covers = [label for label in (values if covers is None else covers) if label not in missing]
+    return replace(doc, spans=spans, candidates=candidates, covers=covers)
+
+
+def _starts(value: str, text: str) -> Iterator[int]:
+    at = text.find(value)
+    while at >= 0:
+        yield at
+        at = text.find(value, at + 1)
