@@ -160,7 +160,7 @@ def test_a_fix_never_overwrites_the_file_that_docs_were_read_from(file):
     ("files", "options", "ill_formed", "copies", "leaks"),
     [
         ("resume/{}.char.bmes", {}, 4, 18, 5),
-        ("weibo/{}.conll", {"position_suffix": True}, 14, 101, 38),
+        ("weibo/{}.conll", {"position_suffix": True}, 14, 101, 40),  # 38 if the suffixes are kept
     ],
 )
 def test_the_known_faults_of_real_corpora(corpora, files, options, ill_formed, copies, leaks):
@@ -169,7 +169,7 @@ def test_the_known_faults_of_real_corpora(corpora, files, options, ill_formed, c
     in_train = kinds(problem for problem in report.errors + report.notes if problem.source.file == str(train))
     assert in_train["duplicate"] + in_train["conflicting duplicate"] == copies
     assert kinds(report.errors)["ill-formed tag sequence"] == ill_formed
-    assert sum(error.message.endswith("in both train and test.") for error in report.errors) == leaks
+    assert kinds(report.errors)["leaked text"] == leaks
 
 
 def test_the_label_spellings_of_address(corpora):
@@ -182,5 +182,14 @@ def test_the_spans_of_cmeee(corpora):
     report = spanloom.check(corpora / "cmeee/train.txt")
     assert [error.source.line for error in report.errors if error.kind == "impossible span"] == [6052, 6422]
     notes = kinds(report.notes)
-    assert (notes["doubly labelled span"], notes["crossing span"]) == (33, 3)
+    assert (notes["doubly labelled span"], notes["crossing span"]) == (33, 2)  # one span crosses two
     assert notes["nested span"] > 3000
+
+
+def test_files_that_are_read_together_are_one_input(file):
+    paths = [file("to Zelvin\n", "seq.in"), file("O B-LOC\n", "seq.out")]
+    report = spanloom.check(*paths)
+    assert (report.ok, list(report.parts)) == (True, ["train"])
+    for output in paths:
+        with pytest.raises(SpanloomError, match="would overwrite the input"):
+            spanloom.check(paths[0], fix=output)

@@ -109,3 +109,9 @@ def test_an_input_is_never_overwritten(tmp_path):
         with pytest.raises(SpanloomError, match="would overwrite the input"):
             spanloom.split(data, output=tmp_path)
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_training_gets_the_richest_text_of_a_rare_label(seed):
+    rich = doc("岑舒闻澈", (0, 2, "ORG"), (2, 4, "ORG"))
+    assert rich in spanloom.split([*records(PER=30, ORG=2), rich], seed=seed)[0]

@@ -116,6 +116,12 @@ def test_an_unlabelled_mention_counts_only_where_its_label_is_covered():
     assert slips(*labelled, doc(text, candidates=[Span(3, 6, "LOC")])) == []
 
 
+def test_a_label_on_an_everyday_word_is_stray_only_in_a_context_where_it_is_left_alone():
+    everyday = mentions("任职", "", 9)
+    assert found(slips(*everyday, *mentions("任职", "TITLE", 1))) == [("stray label", 10)]
+    assert slips(*everyday, *mentions("任职", "BOOK", 1, "读")) == []
+
+
 def test_part_of_a_longer_name_or_word_is_no_mention():
     assert slips(*mentions("青崖镇", "LOC", 3), doc("青崖镇医院", (0, 5, "ORG"))) == []
     assert slips(*mentions("Orla", "PER", 3), doc("in Orlando")) == []

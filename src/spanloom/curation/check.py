@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from spanloom.curation.data import Data, refuse_overwriting
-from spanloom.curation.parts import Corpus, read_corpus
+from spanloom.curation.parts import ILL_FORMED, MIXED_SCHEMES, Corpus, read_corpus
 from spanloom.curation.repairs import ON_READING, repair
 from spanloom.errors import SpanloomError, count, unknown
 from spanloom.files import PathLike
@@ -24,13 +24,14 @@ from spanloom.text.doc import Doc
 
 # An error is wrong whatever the labelling rules are; so is any other fault that a reader reports.
 ERRORS = (
-    *("unreadable file", "no labels", "bad record", "bad row", IMPOSSIBLE, "mixed tag schemes"),
-    *("ill-formed tag sequence", "padded span", "label spelling", "conflicting duplicate", "leaked text"),
+    *("unreadable file", "no labels", "bad record", "bad row", "unmatched tag", "uncalculated formula"),
+    *(IMPOSSIBLE, "missing value", MIXED_SCHEMES, ILL_FORMED, "padded span", "label spelling"),
+    *("conflicting duplicate", "leaked text"),
 )
 NOTES = (
-    *("inconsistent label", "inconsistent boundary", "unlabelled mention", "rare label", "duplicate"),
-    *("crossing span", "doubly labelled span", "nested span", "repeated span", "blank text"),
-    "unlabelled record",
+    *("inconsistent label", "inconsistent boundary", "unlabelled mention", "stray label", "rare label"),
+    *("duplicate", "crossing span", "doubly labelled span", "nested span", "repeated span"),
+    *("ambiguous value", "blank text", "unlabelled record"),
 )
 
 
@@ -119,17 +120,20 @@ def _fix(corpus: Corpus, output: Path, to: str | None, skip_invalid: bool) -> li
             f"--fix writes one file, which would mix {' and '.join(corpus.parts)} data. Fix one at a time."
         )
     done = ON_READING | ({IMPOSSIBLE: "Dropped."} if skip_invalid else {})
-    if unsafe := next((problem for problem in corpus.problems if problem.kind not in done), None):
+    left = [problem for problem in corpus.problems if problem.kind not in done]
+    if unsafe := next((problem for problem in left if problem.kind not in NOTES), None):
         raise SpanloomError(
             f"{unsafe.source}: {unsafe.message} No repair of this is safe, so nothing was written. "
             "Without --fix, check lists every fault."
         )
     repairs = [
-        replace(problem, message=f"{_cause(problem)} {done[problem.kind]}") for problem in corpus.problems
+        replace(problem, message=f"{_cause(problem)} {done[problem.kind]}")
+        for problem in corpus.problems
+        if problem.kind in done
     ]
     ((role, docs),) = corpus.parts.items()
     refuse_overwriting(output, docs, (reading.path for reading in corpus.readings if reading.path))
-    corpus.problems = []
+    corpus.problems = left
     corpus.parts[role], more = repair(docs)
     write(corpus.parts[role], output, to or _own_format(corpus.readings, output))
     return repairs + more

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from spanloom.errors import SpanloomError, quote
 from spanloom.files import PathLike
+from spanloom.formats.io import input_files
 from spanloom.formats.options import ReadOptions
 from spanloom.text.doc import Doc
 
@@ -29,7 +30,11 @@ def refuse_options_without_files(options: ReadOptions, files: Iterable[PathLike]
 
 def refuse_overwriting(output: Path, docs: Iterable[Doc], files: Iterable[PathLike]) -> None:
     """An input is a file that was named or that a record came from, under any name or link."""
-    inputs = dict.fromkeys([*files, *(doc.source.file for doc in docs if doc.source)])
-    for path in map(Path, inputs) if output.exists() else ():
-        if path.exists() and (output.samefile(path) or output.resolve() in path.resolve().parents):
+    if not output.exists():
+        return
+    named = map(Path, dict.fromkeys([*files, *(doc.source.file for doc in docs if doc.source)]))
+    for path in filter(Path.is_file, named):
+        # A file that adds nothing to an input is read with it, as seq.out is with seq.in.
+        partner = output.is_file() and len(input_files([path, output])) == 1
+        if partner or output.samefile(path) or output.resolve() in path.resolve().parents:
             raise SpanloomError(f"writing {output} would overwrite the input {path}. Choose another -o.")

@@ -37,12 +37,14 @@ class Corpus:
 
 
 def read_corpus(data: Sequence[Data], options: ReadOptions) -> Corpus:
+    sorted_out = [paths_or_docs(item) for item in data]
+    # Taken all together, files that are read as one, as seq.in and seq.out are, come back as one.
+    files = input_files([path for paths, _ in sorted_out for path in paths])
+    wanted = set(files)
     given: list[list[Doc] | list[PathLike]] = []
-    files: list[PathLike] = []
-    for paths, docs in map(paths_or_docs, data):
-        found = [input_files(path) for path in paths]
-        given += found or [docs]
-        files += [file for group in found for file in group]
+    for paths, docs in sorted_out:
+        groups = ([file for file in input_files(path) if file in wanted] for path in paths)
+        given += filter(None, groups) if paths else [docs]
     refuse_options_without_files(options, files)
 
     # Names say which part a file is. Where none does, two or three arguments are told by their order.

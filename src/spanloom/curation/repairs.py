@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from spanloom.curation.parts import ILL_FORMED, MIXED_SCHEMES
 from spanloom.errors import quote
 from spanloom.metrics.checks import Problem, label_counts, source_of, usual_spellings
 from spanloom.text.characters import trim
@@ -13,8 +14,8 @@ from spanloom.text.doc import Doc, Source, Span
 ON_READING = {
     "padded span": "Trimmed.",
     "repeated span": "Kept once.",
-    "ill-formed tag sequence": "Read as conlleval does, and written well formed.",
-    "mixed tag schemes": "Written in one scheme.",
+    ILL_FORMED: "Read as conlleval does, and written well formed.",
+    MIXED_SCHEMES: "Written in one scheme.",
 }
 
 

@@ -18,7 +18,7 @@ from spanloom.formats.io import input_files, read, write
 from spanloom.formats.options import ReadOptions
 from spanloom.formats.reading import STANDARD_STREAM
 from spanloom.formats.registry import output_format
-from spanloom.metrics.checks import label_counts, text_key
+from spanloom.metrics.checks import FEW_EXAMPLES, label_counts, text_key
 from spanloom.text.doc import Doc
 
 MAX_PARTS = 100
@@ -117,7 +117,10 @@ def _deal(
         totals.update(tally)
 
     def difficulty(pair: tuple[list[int], Tally]) -> float:
-        return max(len(pair[0]) / len(docs), *(1 / spread[feature] for feature in pair[1]))
+        """Ties are left to the seed, except that a rare label's richest group goes first, to training."""
+        group, tally = pair
+        rarities = ((n if spread[key] < FEW_EXAMPLES else 1) / spread[key] for key, n in tally.items())
+        return max(len(group) / len(docs), *rarities)
 
     def reluctance(name: str, size: int, tally: Tally) -> tuple[float, ...]:
         overflow = max(len(parts[name]) + size - sizes[name], 0)
@@ -150,7 +153,9 @@ def _write(
     if str(folder) == STANDARD_STREAM or folder.is_file():
         raise SpanloomError(f"{folder} is not a folder. Give -o a folder to write the parts in.")
     for name in parts:
-        refuse_overwriting(folder / f"{name}.{format}", chain(*parts.values()), inputs)
+        refuse_overwriting(target := folder / f"{name}.{format}", chain(*parts.values()), inputs)
+        if target.is_dir():
+            raise SpanloomError(f"the folder {target} is already there. Remove it, or choose another -o.")
     with ExitStack() as drafts:  # no draft takes its place until all are written
         place = folder if folder.exists() else drafts.enter_context(replacing_folder(folder))
         for name, docs in parts.items():

@@ -131,7 +131,9 @@ def _standing_alone(unlabelled: Sequence[Use], labelled: Sequence[Use]) -> list[
 
 
 def _kind(habit: Way, way: Way) -> str:
-    if not habit.label or not way.label:
+    if not habit.label:
+        return "stray label"
+    if not way.label:
         return "unlabelled mention"
     return "inconsistent boundary" if habit.pieces or way.pieces else "inconsistent label"
 
