@@ -105,6 +105,14 @@ def test_a_nested_span_is_drawn_inside_its_parent(opened):
         assert outer[edge] < inner[edge] < inner[edge] + inner[size] < outer[edge] + outer[size]
 
 
+def test_a_lone_label_is_not_repeated_but_a_normalised_value_is_shown(opened):
+    docs = spanloom.normalize([doc("一百块钱或若干", (0, 4, "金额"), (5, 7, "金额"))], {"金额": "money"})
+    marks = opened(lambda path: spanloom.write(docs, path)).locator(".text mark")
+    labels = "marks => marks.map(mark => getComputedStyle(mark, '::after')).map(s => [s.display, s.content])"
+    valued, plain = marks.evaluate_all(labels)
+    assert (valued, plain[0]) == (["inline", '"\u2060金额 = 100"'], "none")
+
+
 def test_thousands_of_records_are_shown_a_part_at_a_time_and_all_filtered(opened):
     docs = [doc(TEXT, (*WANT[0], 0.99))] * 2999 + [doc(TEXT, (*WANT[0], 0.99), (*WANT[1], 0.55))]
     page = opened(lambda path: spanloom.write(docs, path, review_below=0.6))

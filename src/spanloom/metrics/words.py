@@ -1,9 +1,8 @@
 """Whether the gold spans are words: segmentation and parts of speech have metrics of their own."""
 
+from spanloom.formats.tasks import WORD
 from spanloom.metrics.comparison import Comparison
 from spanloom.metrics.scores import Counts
-
-WORD = "WORD"
 
 
 class WordCounter:
