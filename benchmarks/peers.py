@@ -52,12 +52,15 @@ class CRFsuite:
         self.spaced = spaced
         trainer = pycrfsuite.Trainer(params={"c1": 0.1, "c2": 0.05, "max_iterations": 100}, verbose=False)
         for doc in docs:
-            offsets = tokenize(doc.text, spaced)
+            offsets = self.offsets(doc)
             trainer.append(self.features(doc.text, offsets), bioes(doc, offsets))
         self.tagger = pycrfsuite.Tagger()
         with tempfile.TemporaryDirectory() as folder:
             trainer.train(f"{folder}/model")
             self.tagger.open(f"{folder}/model")
+
+    def offsets(self, doc: Doc) -> Offsets:
+        return tokenize(doc.text, self.spaced)
 
     def features(self, text: str, offsets: Offsets) -> list[list[str]]:
         tokens = [text[start:end] for start, end in offsets]
@@ -73,9 +76,25 @@ class CRFsuite:
             rows.append(row)
         return rows
 
-    def tag_many(self, texts: Sequence[str]) -> list[Doc]:
-        tokenized = ((text, tokenize(text, self.spaced)) for text in texts)
+    def tag_many(self, docs: Sequence[Doc]) -> list[Doc]:
+        tokenized = ((doc.text, self.offsets(doc)) for doc in docs)
         return [to_doc(text, at, self.tagger.tag(self.features(text, at))) for text, at in tokenized]
+
+
+class WordCRFsuite(CRFsuite):
+    """Parts of speech for given words. Chinese words are short, so their end characters are features too."""
+
+    def __init__(self, docs: Sequence[Doc]) -> None:
+        super().__init__(docs, spaced=True)
+
+    def offsets(self, doc: Doc) -> Offsets:
+        return [(word.start, word.end) for word in doc.words]
+
+    def features(self, text: str, offsets: Offsets) -> list[list[str]]:
+        return [
+            [*row, f"first={text[start]}", f"last={text[end - 1]}", f"length={end - start}"]
+            for row, (start, end) in zip(super().features(text, offsets), offsets, strict=True)
+        ]
 
 
 class Textbook(nn.Module):

@@ -120,7 +120,9 @@ def test_scores_that_favour_an_illegal_path(scale):
     assert paths.tolist() == [[1, 2]]
     want = {1: math.exp(6) / (1 + 2 * math.e + math.exp(2) + math.exp(6)), 1e6: 1}[scale]
     assert span_probabilities(chain, scores, [2], BIO.patterns(BIO.spans(paths))) == pytest.approx([want])
-    assert allowed_loss(chain, scores, [2], only([[0, 0]], 3)).value == pytest.approx(6 * scale - math.log(want))
+    assert allowed_loss(chain, scores, [2], only([[0, 0]], 3)).value == pytest.approx(
+        6 * scale - math.log(want)
+    )
 
 
 def test_known_losses_with_poisoned_padding():

@@ -105,7 +105,9 @@ def test_a_fault_late_in_the_input_leaves_the_old_output(cli, file):
         ("tag plain.txt --text 岑", "plain.txt is a file"),
     ],
 )
-def test_a_mistake_gets_its_cause_and_leaves_nothing_behind(cli, file, monkeypatch, tmp_path, arguments, message):
+def test_a_mistake_gets_its_cause_and_leaves_nothing_behind(
+    cli, file, monkeypatch, tmp_path, arguments, message
+):
     file("", "empty.txt"), file(TEXT, "plain.txt"), spanloom.write(THREE, tmp_path / "three.jsonl")
     monkeypatch.chdir(tmp_path)
     run = cli(*arguments.split())

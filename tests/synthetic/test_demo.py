@@ -29,7 +29,8 @@ def test_reports_have_their_length_their_labels_and_new_names():
 
 
 @pytest.mark.parametrize(
-    ("job", "trained", "fresh"), [("expense-claims", "报销金额：", "请予报销"), ("police-reports", "到所报案称", "来所反映，")]
+    ("job", "trained", "fresh"),
+    [("expense-claims", "报销金额：", "请予报销"), ("police-reports", "到所报案称", "来所反映，")],
 )
 def test_phrasings_are_kept_apart(job, trained, fresh):
     train, test = ("".join(doc.text for doc in docs) for docs in generate(job))

@@ -45,7 +45,9 @@ def tag(texts, scheme="bioes", **options):
 @pytest.mark.parametrize("scheme", ["bio", "bioes"])
 def test_an_entity_is_found_once_wherever_the_seams_fall(scheme):
     texts = ["啊" * n + "澜序云图研究院" + "啊" * 600 for n in range(0, 1101, 1 if scheme == "bioes" else 7)]
-    assert tag(texts, scheme) == [[(len(text) - 607, len(text) - 600, "ORG", "澜序云图研究院")] for text in texts]
+    assert tag(texts, scheme) == [
+        [(len(text) - 607, len(text) - 600, "ORG", "澜序云图研究院")] for text in texts
+    ]
 
 
 @pytest.mark.parametrize("threads", [1, 3])

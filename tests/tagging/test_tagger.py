@@ -70,7 +70,13 @@ def test_neighbours_order_and_padding_change_nothing(tiny):
     for batch in [TEXT, *neighbours], [*neighbours, TEXT], [TEXT] * 64:
         for doc in (doc for doc in tiny.tag_many(batch) if doc.text == TEXT):
             assert spans(doc) == WANT
-            assert [span.score for span in doc.spans] == pytest.approx([s.score for s in alone.spans], abs=1e-5)
+            assert [span.score for span in doc.spans] == pytest.approx(
+                [s.score for s in alone.spans], abs=1e-5
+            )
+
+
+def test_a_tagger_can_be_handed_to_another_process(tiny):
+    assert spans(pickle.loads(pickle.dumps(tiny)).tag(TEXT)) == WANT
 
 
 def test_many_threads_share_one_tagger(tiny):
@@ -137,7 +143,9 @@ def test_tagging_works_with_nowhere_to_write_compiled_code(tmp_path):
     )
     blocked = package / "chain" / "__pycache__"
     blocked.touch()  # a file in a folder's place stops even root
-    env = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(blocked)) | {"PYTHONPATH": str(tmp_path)}
+    env = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(blocked)) | {
+        "PYTHONPATH": str(tmp_path)
+    }
     code = f"import sys, spanloom; assert spanloom.__file__.startswith(sys.argv[2]); {PRINT_SPANS}"
     with ThreadPoolExecutor(2) as pool:
         printed = pool.map(lambda _: python(code, FORMAT_1, tmp_path, env=env).strip(), range(2))
@@ -162,7 +170,10 @@ def halve(path):
         (lambda at: halve(at / "manifest.json"), "manifest.json is damaged"),
         (lambda at: (at / "network.onnx").unlink(), "network.onnx is missing"),
         (lambda at: edit_manifest(at, heads=[{"labels": []}]), "manifest does not fit its files"),
-        (lambda at: (at / "weights.safetensors").write_bytes(pickle.dumps({})), "pickle, an unsupported format"),
+        (
+            lambda at: (at / "weights.safetensors").write_bytes(pickle.dumps({})),
+            "pickle, an unsupported format",
+        ),
         (shutil.rmtree, "does not exist"),
     ],
 )

@@ -10,7 +10,9 @@ from spanloom.text.windows import LINE_BREAKS, Windowing
 def pieces(texts, kind):
     units = cut_units(texts, kind)
     edges = list(zip(units.starts, units.ends, strict=True))
-    return [[text[a:b] for a, b in edges[units.bounds[n] : units.bounds[n + 1]]] for n, text in enumerate(texts)]
+    return [
+        [text[a:b] for a, b in edges[units.bounds[n] : units.bounds[n + 1]]] for n, text in enumerate(texts)
+    ]
 
 
 def test_characters_keep_their_marks_and_skip_what_is_invisible():

@@ -16,7 +16,13 @@ from tests.helpers import SMALL, TEXT, THREE, WANT, doc, python, spans
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
 FIT = SMALL | {"hidden_width": 32, "dropout": 0, "unit_dropout": 0, "mention_swap": 0, "learning_rate": 0.03}
-SIX_EPOCHS = SMALL | {"epochs": 6, "batch_size": 1, "patience": 6, "checkpoint_steps": 1, "schedule": "linear"}
+SIX_EPOCHS = SMALL | {
+    "epochs": 6,
+    "batch_size": 1,
+    "patience": 6,
+    "checkpoint_steps": 1,
+    "schedule": "linear",
+}
 
 AWKWARD = [
     doc("  岑望舒\u3000在\xa0青崖镇\t见了\r\n岑望舒", (2, 5, "PER"), (8, 11, "LOC"), (16, 19, "PER")),
@@ -110,6 +116,13 @@ def test_a_dev_set_is_held_out_and_the_best_epoch_is_the_one_kept():
     assert not any(span.text in json.dumps(manifest, ensure_ascii=False) for span in claims[0].spans)
 
 
+def test_a_few_long_documents_spare_one_for_the_dev_set():
+    docs = [
+        doc(f"{TEXT}\n" * 300 + str(n), *((8 * k, 8 * k + 3, "PER") for k in range(300))) for n in range(4)
+    ]
+    assert fitted(docs, epochs=1).manifest["dev"]["records"] == 1
+
+
 def test_training_stops_when_the_dev_score_does_and_keeps_the_best_weights():
     contrary = [doc(TEXT, (0, 3, "LOC"), (4, 7, "PER"))]  # so that learning only makes it worse
     tagger = spanloom.train(THREE, contrary, settings=FIT | {"epochs": 60, "patience": 25})
@@ -126,7 +139,9 @@ def test_the_same_seed_gives_the_same_bytes_in_another_process(tmp_path):
         python(code, tmp_path / hash_seed, env={"PYTHONHASHSEED": hash_seed})
     spanloom.train(THREE, settings=SMALL | {"epochs": 3}, seed=8, output=tmp_path / "other")
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
-    assert contents(tmp_path / "1")["weights.safetensors"] != contents(tmp_path / "other")["weights.safetensors"]
+    assert (
+        contents(tmp_path / "1")["weights.safetensors"] != contents(tmp_path / "other")["weights.safetensors"]
+    )
 
 
 def stop_at(step, output, settings=SIX_EPOCHS):
@@ -177,7 +192,9 @@ def test_stopping_while_a_checkpoint_is_written_leaves_the_one_before(tmp_path, 
 def test_resuming_names_what_changed(tmp_path, change, named):
     stop_at(4, tmp_path / "model")
     with pytest.raises(SpanloomError, match=named):
-        spanloom.train(**{"docs": THREE, "settings": SIX_EPOCHS} | change, output=tmp_path / "model", resume=True)
+        spanloom.train(
+            **{"docs": THREE, "settings": SIX_EPOCHS} | change, output=tmp_path / "model", resume=True
+        )
 
 
 def test_divergence_is_diagnosed_and_leaves_the_old_model(tiny, tmp_path):
@@ -219,9 +236,10 @@ def test_training_leaves_the_callers_threads_and_random_state_alone():
     [
         ([], r"too few examples.*LOC \(2\), ORG \(1\), PER \(3\)"),
         ([], "no dev set was held out"),
+        ([doc("闻澈", (0, 2, "per"))], "--rename per=PER"),
+        ([doc(TEXT, (0, 3, "ORG"))], "text of an earlier one but other labels"),
         ([Doc("无标注", covers=[])], "left out 1 unlabelled record .* record 4"),
-        ([doc("青崖镇医院", (0, 5, "ORG"), (0, 3, "LOC"))],
-         "dropped 1 overlapping span .* separate models"),
+        ([doc("青崖镇医院", (0, 5, "ORG"), (0, 3, "LOC"))], "dropped 1 overlapping span .* separate models"),
     ],
 )
 def test_warnings_about_the_data(extra, message):

@@ -1,3 +1,6 @@
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +39,7 @@ def train(
         raise spanloom.SpanloomError(
             f"{', '.join(map(str, data))} holds no examples. Give a file with records."
         )
-    with training_progress() as show:
+    with _offering_resume(), training_progress() as show:
         tagger = spanloom.train(
             docs,
             dev_docs,
@@ -55,3 +58,12 @@ def train(
         run["dev"]
     ]
     print(f"Saved epoch {run['best_epoch']} to {output}: F1 {100 * f1:.1f} on {judged_on}.")
+
+
+@contextmanager
+def _offering_resume() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Stopped. To go on, run the same command with --resume.", file=sys.stderr)
+        raise

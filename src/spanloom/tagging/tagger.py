@@ -36,6 +36,10 @@ class Tagger:
     def __repr__(self) -> str:
         return f"<Tagger for {', '.join(self.labels)}>"
 
+    def __reduce__(self) -> tuple[type["Tagger"], tuple[ModelFiles, int]]:
+        """Lets `multiprocessing` hand a tagger to its workers. To store one, use `save`."""
+        return Tagger, (self._model, self._threads)
+
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(sorted({label for head in self._decoder.heads for label in head.tagset.labels}))

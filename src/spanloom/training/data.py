@@ -2,23 +2,44 @@
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from spanloom.errors import SpanloomError, count, quote, some, warn
+from spanloom.metrics.checks import FEW_EXAMPLES, label_counts, quick_checks
 from spanloom.text.characters import trim
 from spanloom.text.doc import Doc, Span, flatten, place
 
 MAX_LABELS = 1000
 MAX_SPAN_LENGTH = 4000
-FEW_EXAMPLES = 10
 MIN_RECORDS_TO_HOLD_OUT = 50
+MIN_SPANS_TO_HOLD_OUT = 1000  # a few long documents are enough too
 
 
-def usable(records: Iterable[Doc], role: str) -> list[Doc]:
+def prepare(
+    records: Iterable[Doc], dev_records: Iterable[Doc] | None, dev_share: float, seed: int
+) -> tuple[list[Doc], list[Doc], tuple[str, ...]]:
+    """Flat training records, dev records (none if there are too few to spare any), and the labels."""
+    docs, dev = _usable(records, "training"), [] if dev_records is None else _usable(dev_records, "dev")
+    for message in quick_checks(docs, dev):
+        warn(message)
+    docs = flat(docs)
+    labels = _labels(docs)
+    if dev_records is None:
+        docs, dev = _hold_out(docs, dev_share, seed)
+    if not dev:
+        warn(
+            "no dev set was held out, so dev scores are those of the training data and probabilities are "
+            f"not calibrated. Give {MIN_RECORDS_TO_HOLD_OUT} or more different texts, or pass --dev."
+        )
+    if unseen := sorted(label_counts(dev).keys() - labels):
+        warn(f"the dev data has labels that the training data lacks: {some(unseen)}.")
+    return docs, dev, labels
+
+
+def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
     """The records that a model can learn from or be judged by."""
     if isinstance(records, str | Doc):
         raise TypeError(f"the {role} data must be a list of Docs. To get one from a file, use spanloom.read.")
@@ -70,8 +91,8 @@ def flat(docs: Sequence[Doc], report: bool = True) -> list[Doc]:
     return kept
 
 
-def labels_of(docs: Sequence[Doc]) -> tuple[str, ...]:
-    counts = Counter(span.label for doc in docs for span in doc.spans)
+def _labels(docs: Sequence[Doc]) -> tuple[str, ...]:
+    counts = label_counts(docs)
     if len(counts) > MAX_LABELS:
         raise SpanloomError(
             f"the training data has {len(counts):,} labels, and the limit is {MAX_LABELS:,}. "
@@ -94,10 +115,13 @@ def labels_of(docs: Sequence[Doc]) -> tuple[str, ...]:
     return tuple(sorted(counts))
 
 
-def hold_out(docs: Sequence[Doc], share: float, seed: int) -> tuple[list[Doc], list[Doc]]:
+def _hold_out(docs: Sequence[Doc], share: float, seed: int) -> tuple[list[Doc], list[Doc]]:
     """Training and dev records. Copies of a text stay together, and every label stays in training."""
     texts = list(dict.fromkeys(doc.text for doc in docs))
-    size = round(share * len(texts)) if len(texts) >= MIN_RECORDS_TO_HOLD_OUT else 0
+    enough = (
+        len(texts) >= MIN_RECORDS_TO_HOLD_OUT or sum(len(doc.spans) for doc in docs) >= MIN_SPANS_TO_HOLD_OUT
+    )
+    size = max(round(share * len(texts)), 1) if enough and share else 0
     held = {texts[index] for index in np.random.default_rng(seed).permutation(len(texts))[:size]}
     trained = {span.label for doc in docs if doc.text not in held for span in doc.spans}
     held -= {doc.text for doc in docs if any(span.label not in trained for span in doc.spans)}

@@ -88,7 +88,8 @@ def make_plan(docs: Sequence[Doc], labels: tuple[str, ...], config: Config) -> P
 
     batch_size = config.batch_size or min(max(round(math.sqrt(len(examples)) / 3), 2), 128)
     steps_per_epoch = math.ceil(len(examples) / batch_size)
-    epochs = config.epochs or max(10, min(math.ceil(MIN_STEPS / steps_per_epoch), 100))
+    usual_epochs = 10 if examples.lengths.sum() > 200_000 else 15
+    epochs = config.epochs or max(usual_epochs, min(math.ceil(MIN_STEPS / steps_per_epoch), 100))
     patience = config.patience or max(5, epochs // 2)
     config = config.but(batch_size=batch_size, epochs=epochs, patience=patience)
     hiding = {name: _hiding(config, name, seen) for name, seen in counts.items()}

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from spanloom.errors import SpanloomError, some, warn
+from spanloom.errors import SpanloomError, warn
 from spanloom.files import PathLike
 from spanloom.tagging.folder import check_destination
 from spanloom.tagging.tagger import Tagger
@@ -48,19 +48,8 @@ def train(
     if output is not None:
         check_destination(Path(output))
 
-    docs = data.flat(data.usable(docs, "training"))
-    labels = data.labels_of(docs)
     dev_source = "held out" if dev is None else "given"
-    docs, dev = (
-        data.hold_out(docs, config.dev_share, seed) if dev is None else (docs, data.usable(dev, "dev"))
-    )
-    if not dev:
-        warn(
-            "no dev set was held out, so dev scores are those of the training data and probabilities are "
-            f"not calibrated. Give {data.MIN_RECORDS_TO_HOLD_OUT} or more different texts, or pass --dev."
-        )
-    if unseen := sorted({span.label for doc in dev for span in doc.spans} - set(labels)):
-        warn(f"the dev data has labels that the training data lacks: {some(unseen)}.")
+    docs, dev, labels = data.prepare(docs, dev, config.dev_share, seed)
     plan = make_plan(docs, labels, config)
 
     checkpoint = None

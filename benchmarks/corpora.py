@@ -1,0 +1,46 @@
+"""Which files of each corpus are trained on, stopped on and reported."""
+
+import random
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import spanloom
+from spanloom import Doc
+
+
+@dataclass(frozen=True)
+class Corpus:
+    train: str
+    dev: str | None  # `None`: spanloom holds out a tenth of `train`
+    test: str
+    options: dict[str, object] = field(default_factory=dict)
+    spaced: bool = False
+
+
+def _files(name: str, suffix: str = "") -> list[str]:
+    return [f"{name}/{part}{suffix}" for part in ("train", "dev", "test")]
+
+
+CORPORA = {
+    "cluener": Corpus("cluener/train.json", None, "cluener/dev.json"),
+    "resume": Corpus(*_files("resume", ".char.bmes")),
+    "weibo": Corpus(*_files("weibo", ".conll"), {"position_suffix": True}),
+    "cais": Corpus(*_files("cais", ".txt")),
+    "address": Corpus(*_files("address", ".txt")),
+    "wnut17": Corpus(*_files("wnut17", ".conll"), spaced=True),
+    "snips": Corpus(*_files("snips"), spaced=True),
+    "atis": Corpus(*_files("atis"), spaced=True),
+    "segmentation": Corpus(*_files("uner-zh-gsdsimp", ".iob2"), {"task": "words", "tag_column": 3}),
+    "pos": Corpus("ud-zh-gsdsimp/dev.conllu", None, "ud-zh-gsdsimp/test.conllu", {"task": "pos"}),
+}
+
+
+def load(
+    root: Path, name: str, size: int | None = None, seed: int = 0
+) -> tuple[list[Doc], list[Doc] | None, list[Doc]]:
+    """Training, dev and test records. With `size`, that many training records and no dev set."""
+    corpus = CORPORA[name]
+    train, test = (spanloom.read(root / path, **corpus.options) for path in (corpus.train, corpus.test))
+    if size:
+        return random.Random(seed).sample(train, size), None, test
+    return train, spanloom.read(root / corpus.dev, **corpus.options) if corpus.dev else None, test

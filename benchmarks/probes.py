@@ -1,0 +1,38 @@
+"""Jobs whose time and peak memory are measured, each in a new process."""
+
+import json
+import re
+import sys
+import time
+from pathlib import Path
+
+import spanloom
+
+
+def long_text(root: str, model: str, size: str) -> float:
+    """Tag CLUENER's dev texts, repeated into one line."""
+    text = "".join(doc.text for doc in spanloom.read(Path(root, "cluener/dev.json")))
+    text = (text * (int(size) // len(text) + 1))[: int(size)]
+    tagger = spanloom.load(model, threads=2)
+    tagger.tag(text[:1000])
+    start = time.perf_counter()
+    tagger.tag(text)
+    return time.perf_counter() - start
+
+
+def epoch(data: str) -> float:
+    """Train for two epochs and time the second, with its evaluation."""
+    ends = []
+    spanloom.train(
+        spanloom.read(data),
+        settings={"epochs": 2},
+        progress=lambda progress: progress.finished and ends.append(time.perf_counter()),
+    )
+    return ends[1] - ends[0]
+
+
+if __name__ == "__main__":
+    took = {"long_text": long_text, "epoch": epoch}[sys.argv[1]](*sys.argv[2:])
+    # Linux's own figure: getrusage would report the parent's peak if that was higher.
+    kilobytes = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    print(json.dumps({"seconds": took, "megabytes": kilobytes / 1000}))

@@ -1,0 +1,66 @@
+"""How time and memory grow with the data and with the labels. These too need an idle machine."""
+
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import spanloom
+from benchmarks.corpora import load
+from benchmarks.speed import SPANLOOM, probe, python, seconds
+from spanloom import Doc, Span
+from spanloom.chain import Chain, best_paths, expectations
+from spanloom.tagging.decoder import legal_chain
+from spanloom.text.tagset import TagSet
+
+
+def enlarged(docs: Sequence[Doc], times: int) -> Iterator[Doc]:
+    """Each copy has its ideographs shifted, so it brings new mentions and bigrams as real data would."""
+    for copy in range(times):
+        shift = {code: code + copy for code in range(0x4E00, 0x9F00)}
+        for doc in docs:
+            yield Doc(doc.text.translate(shift), [Span(*span.key) for span in doc.spans])
+
+
+def data(root: Path) -> Iterator[str]:
+    docs, _, _ = load(root, "cluener")
+    with tempfile.TemporaryDirectory() as folder:
+        for times in 1, 10:
+            path = Path(folder, f"{times}.jsonl")
+            spanloom.write(enlarged(docs, times), path)
+            figures = probe("epoch", path)
+            check = seconds(partial(python, *SPANLOOM, "check", path, allowed=(0, 1)))
+            convert = seconds(partial(python, *SPANLOOM, "convert", path, "-o", f"{path}.bioes", "--lossy"))
+            yield (
+                f"CLUENER x {times}: an epoch {figures['seconds']:.1f} s, training's peak "
+                f"{figures['megabytes']:.0f} MB; check {check:.1f} s; convert {convert:.1f} s"
+            )
+
+
+def labels(root: Path) -> Iterator[str]:
+    """The dense chain is the same code with no move banned."""
+    tagset = TagSet(tuple(map(str, range(300))))
+    random, tags = np.random.default_rng(0), len(tagset)
+    parts = [random.normal(size=size) for size in ((tags, tags), tags, tags)]
+    scores, lengths = random.normal(size=(16, 40, tags)).astype(np.float32), [40] * 16
+    for job in best_paths, expectations:
+        legal, dense = (
+            seconds(partial(job, chain, scores, lengths), repeats=5)
+            for chain in (legal_chain(tagset, *parts), Chain(*parts))
+        )
+        yield f"300 labels, {job.__name__}: {legal:.3f} s, dense {dense:.3f} s; ratio {dense / legal:.1f}"
+
+    # Each of CLUENER's ten labels is split thirty ways by the mention's first character.
+    def split(doc: Doc) -> Doc:
+        spans = [replace(s, label=f"{s.label}{zlib.crc32(s.text[0].encode()) % 30}") for s in doc.spans]
+        return replace(doc, spans=spans)
+
+    docs, _, test = load(root, "cluener")
+    taggers, test = [], list(map(split, test))
+    took = seconds(lambda: taggers.append(spanloom.train(list(map(split, docs)), settings={"epochs": 1})))
+    f1 = spanloom.evaluate(test, taggers[0].tag_many(test)).f1
+    yield f"{len(taggers[0].labels)} labels: one epoch on CLUENER in {took:.0f} s, to F1 {100 * f1:.1f}"

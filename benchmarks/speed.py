@@ -1,0 +1,73 @@
+"""Timings beside the peers. They run one at a time, and need an otherwise idle machine."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from statistics import median
+
+import torch
+
+import spanloom
+from benchmarks.corpora import CORPORA, load
+from benchmarks.peers import Textbook
+
+THREADS = 2
+SPANLOOM = ("-m", "spanloom")
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The median of several runs."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return median(times)
+
+
+def python(*arguments: object, allowed: Sequence[int] = (0,)) -> str:
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode not in allowed:
+        raise RuntimeError(done.stderr)
+    return done.stdout
+
+
+def speed(root: Path) -> Iterator[str]:
+    docs, _, test = load(root, "cluener")
+    random.Random(0).shuffle(docs)
+    texts = [doc.text for doc in test]
+    torch.set_num_threads(THREADS)
+    torch.manual_seed(0)
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        ours = seconds(lambda: python(*SPANLOOM, "train", root / CORPORA["cluener"].train, "-o", model))
+        yield f"train: spanloom, the whole command {ours:.0f} s"
+        textbook, tenth = Textbook(docs), len(docs) // 10
+        theirs = seconds(lambda: textbook.fit(docs[tenth:], docs[:tenth]))
+        yield f"train: textbook, 30 epochs {theirs:.0f} s; ratio {theirs / ours:.1f}"
+
+        rates = []
+        for name, tagger in {"spanloom": spanloom.load(model, THREADS), "textbook": textbook}.items():
+            f1 = spanloom.evaluate(test, tagger.tag_many(texts)).f1
+            took = seconds(lambda tagger=tagger: list(tagger.tag_many(texts * 5)), repeats=5)
+            rates.append(5 * sum(map(len, texts)) / took)
+            yield f"tag: {name} {rates[-1]:,.0f} characters/s at F1 {100 * f1:.2f}"
+        yield f"tag: ratio {rates[0] / rates[1]:.1f}"
+
+        ours = seconds(lambda: python(*SPANLOOM, "tag", model, "--text", texts[0]), repeats=7)
+        theirs = seconds(lambda: python("-c", "import torch"), repeats=7)
+        yield f"start: tag --text {ours:.2f} s; import torch {theirs:.2f} s"
+
+        for size in 10**6, 10**7:
+            figures = probe("long_text", root, model, size)
+            yield f"a line of {size:,} characters: {figures['seconds']:.1f} s, {figures['megabytes']:.0f} MB"
+
+
+def probe(name: str, *arguments: object) -> dict[str, float]:
+    """Run one of `probes` in a process of its own, so that the peak memory is its own."""
+    return json.loads(python("-m", "benchmarks.probes", name, *arguments))
