@@ -16,7 +16,6 @@ from spanloom.formats.sheets_records import Header, columns_named, records
 from spanloom.text.doc import Doc
 
 _TEXT_HEADINGS = ("text", "文本")
-_LABEL_STUDIO = ("annotation_id", "annotator")
 
 
 def recognise(reading: Reading) -> bool:
@@ -25,20 +24,16 @@ def recognise(reading: Reading) -> bool:
     options, suffix = reading.options, reading.path.suffix.lower() if reading.path else ""
     if options.tag_column or options.token_column or is_json(reading):
         return False
-    header: Cells = ()
+    top: list[Cells] = []
     with suppress(SpanloomError):  # quotation marks that do not pair up, as in any prose
-        rows = (cells for _, cells in islice(_csv_rows(reading, reading.head), HEADER_WITHIN))
-        header = next(filter(partial(_text_columns, reading), rows), ())
-    if columns_named(header, NOTES):
-        return True
-    if all(columns_named(header, name) for name in _LABEL_STUDIO):
-        return False
-    if header and options.text_column:
+        top.extend(cells for _, cells in islice(_csv_rows(reading, reading.head), HEADER_WITHIN) if cells)
+    header = next(filter(partial(_text_columns, reading), top), ())
+    if header and (options.text_column or columns_named(header, NOTES)):
         return True
     meant = suffix in (".csv", ".tsv") or (options.text_column and suffix in (".txt", ""))
-    # In a file of another name, only a first line of several headings is evidence enough.
-    headed = len(header) > 1 and header[0].text in reading.head[0][1] and not suffix.startswith(".conll")
-    return bool(meant or headed) and not looks_like_columns(reading)
+    # In a file of another name, only a regular table of several columns is evidence enough.
+    regular = len(header) > 1 and len(top) > 1 and all(len(cells) == len(header) for cells in top)
+    return bool(meant or regular) and not looks_like_columns(reading)
 
 
 def read(reading: Reading) -> Iterator[Doc]:

@@ -15,7 +15,7 @@ HEADER_WITHIN = 50  # rows
 _DELIMITERS = "\t,;|，"  # a tie goes to the tab, so that a file of one column may have bare commas
 _HINT = re.compile(r"sep=.\s*", re.IGNORECASE)  # a first line that names the delimiter to Excel
 _FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
-_NUMBER = re.compile(r"[+-]\d[\d,]*(\.\d+)?(e[+-]?\d+)?%?|-+", re.ASCII)
+_NUMBER = re.compile(r"-\d[\d,]*(\.\d+)?(e[+-]?\d+)?%?|-+", re.ASCII)
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
 

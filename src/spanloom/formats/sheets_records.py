@@ -26,7 +26,7 @@ from spanloom.formats.sheets_cells import (
     is_blank,
     plain_heading,
 )
-from spanloom.formats.spans import Given
+from spanloom.formats.spans import Given, offset_spans, tidy
 from spanloom.formats.values import SEPARATOR, locate, occurrences, split_values
 from spanloom.text.doc import Doc, Span
 
@@ -48,7 +48,7 @@ class Header:
         """The column that was added under this name: of any that share it, the last to be added."""
         headings = [(cell.text.strip(), column) for column, cell in enumerate(self.cells)]
         same = [pair for pair in headings if plain_heading(pair[0]).lower() == name.lower()]
-        return max(same, key=lambda pair: len(pair[0]))[1] if same else None
+        return max(same, key=lambda pair: (len(pair[0]), pair[1]))[1] if same else None
 
 
 @dataclass(frozen=True)
@@ -236,7 +236,7 @@ def _by_value(
                 if span.text in values[label]:
                     values[label].remove(span.text)
                     spans.append(span)
-        if doc := _doc(reading, entry, keep, [] if labels else None):
+        if doc := _doc(reading, entry, keep, labelled=bool(labels)):
             yield locate(reading, entry.line, replace(doc, spans=spans), values) if labels else doc
 
 
@@ -250,14 +250,14 @@ def _by_span(
     for entry in entries:
         groups.setdefault((entry.text, str(entry.notes.get("record"))), []).append(entry)
     for group in groups.values():
-        rows = ([entry[column] for column in columns] for entry in group)
-        given = [
-            Given(_number(start), _number(end), label.text, span.text, _number(score))
-            for label, span, start, end, score in rows
-            if not is_blank([label, span, start, end])
-        ]
-        if doc := _doc(reading, group[0], keep, given):
-            yield doc
+        spans = []
+        for entry in group:
+            label, span, start, end, score = (entry[column] for column in columns)
+            if not is_blank([label, span, start, end]):
+                given = Given(_number(start), _number(end), label.text, span.text, _number(score))
+                spans += offset_spans(reading, entry.line, entry.text, [given])
+        if doc := _doc(reading, group[0], keep, labelled=True):
+            yield replace(doc, spans=tidy(reading, group[0].line, doc.text, spans))
 
 
 def _number(cell: Cell) -> Any:
@@ -268,7 +268,7 @@ def _number(cell: Cell) -> Any:
     return int(number) if number.is_integer() else number
 
 
-def _doc(reading: Reading, entry: _Entry, keep: _Keeper, given: Iterable[Given] | None) -> Doc | None:
+def _doc(reading: Reading, entry: _Entry, keep: _Keeper, labelled: bool) -> Doc | None:
     record = {key: entry.notes[key] for key in native.KEYS[2:] if key in entry.notes} | {"text": entry.text}
-    doc = native.to_doc(reading, entry.line, record, given)
+    doc = native.to_doc(reading, entry.line, record, [] if labelled else None)
     return doc and replace(doc, meta=keep(entry))

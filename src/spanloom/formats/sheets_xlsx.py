@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from itertools import islice
 from typing import Any, BinaryIO
@@ -79,6 +79,8 @@ class Workbook:
             return Cell(_ESCAPE.sub(lambda match: chr(int(match[1], 16)), value))
         if isinstance(value, timedelta):  # JSON has no form for it, so it stays the days that Excel stores
             value /= timedelta(days=1)
+        if isinstance(value, datetime) and value.time() == time() and "h" not in saved.number_format.lower():
+            value = value.date()
         return Cell() if value is None else Cell(value, saved.number_format)
 
     @cached_property

@@ -51,6 +51,9 @@ def locate(reading: Reading, line: int, doc: Doc, values: Mapping[str, Sequence[
         before = len(spans)
         for label, value in group:
             starts = occurrences(value, doc.text)
+            if not starts and (starts := list(_starts(value, doc.text))):  # as CCTV7 is in CCTV74月15号
+                message = f"the {label} value {quote(value)} is found only by cutting a number. Check it."
+                reading.repaired("placed", "number-cutting value", line, message)
             starts = [at for at in starts if taken.isdisjoint(range(at, at + size))] or starts
             found = [Span(at, at + size, label) for at in starts if (at, at + size, label) not in placed]
             if not starts:

@@ -32,11 +32,12 @@ _UNSAID_UNITS = (  # 三块五 is 三元五角, and 三块零五 and 五毛五 e
     (re.compile(f"(元零|角){_DIGIT}$"), "分"),
 )
 _SCALED = re.compile(f"([0-9]+|[^.点]+(?=[.点]))([.点]{_DIGIT}+)?({'|'.join(_SCALES)})")
-_ROUGH = re.compile("[一二三四五六七八九]{2}|[.点]")  # 两三元 is two or three, not 23
+# 两三元 is two or three, not 23, and speakers differ on what the 五 of 一百万五 counts.
+_UNSETTLED = re.compile(f"[一二三四五六七八九]{{2}}|[百千]万{_DIGIT}$|[.点]")
 
 _SMALL = "[0-9零一二三四五六七八九十廿]{1,3}"
 _TIME = (
-    f"(?:凌晨|早上|上午|中午|下午|傍晚|晚上?)?(?:{_SMALL}[时点:](?:{_SMALL}[分秒:]?|半){{0,2}})?(?:许|左右)?"
+    f"(?:凌晨|早上|上午|中午|下午|傍晚|晚上?)?(?:{_SMALL}[时点:](?:{_SMALL}[分秒:]?|半){{0,2}}(?:许|左右)?)?"
 )
 _DATE = re.compile(f"({_DIGIT}{{4}})[年./-]({_SMALL})[月./-]({_SMALL})(?:[日 T]{_TIME})?")
 _OTHER_DATES = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
@@ -95,7 +96,7 @@ def _number(text: str) -> Decimal | None:
 def _whole(text: str) -> int | None:
     if text.isdecimal():
         return int(text)
-    if _ROUGH.search(text):
+    if _UNSETTLED.search(text):
         return None
     import cn2an
 
@@ -107,8 +108,12 @@ def _whole(text: str) -> int | None:
         return None
     # The library makes a number of some nonsense too, so the number must spell what was read.
     # Speech leaves out the last unit: 一万五 is 一万五千.
-    spelled, proper = (re.sub("零|一(?=十)", "", numeral) for numeral in (spelled, proper))
-    return number if spelled in (proper, re.sub("[十百千]$", "", proper), proper.rstrip("十百千万")) else None
+    readings = {_bare(spelled + unit) for unit in ("", "十", "百", "千")}
+    return number if _bare(proper) in readings else None
+
+
+def _bare(numeral: str) -> str:
+    return re.sub("零|一(?=十)", "", numeral)
 
 
 def _date(text: str) -> str | None:
