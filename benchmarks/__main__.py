@@ -1,10 +1,12 @@
 import argparse
 import platform
+import tempfile
 import warnings
 from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import accuracy, scale, speed, tasks
+from benchmarks.runs import Folders
 
 PARTS = {
     part.__name__: part
@@ -15,11 +17,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description="Measure spanloom beside its peers.")
     parser.add_argument("corpora", type=Path, help="the folder of corpora; docs/benchmarks.md lists them")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--keep", type=Path, help="a folder for finished runs, which a restart skips")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     libraries = ", ".join(f"{name} {version(name)}" for name in ("spanloom", "torch", "onnxruntime", "numba"))
     print(f"{libraries}, Python {platform.python_version()}, {platform.machine()}")
-    for name in arguments.only:
-        print(f"\n# {name}", flush=True)
-        for line in PARTS[name](arguments.corpora):
-            print(line, flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = Folders(arguments.corpora, arguments.keep or Path(scratch))
+        folders.work.mkdir(parents=True, exist_ok=True)
+        for name in arguments.only:
+            print(f"\n# {name}", flush=True)
+            for line in PARTS[name](folders):
+                print(line, flush=True)

@@ -1,12 +1,7 @@
-"""F1 with the default settings, beside CRFsuite. Nothing here is timed, so runs share the cores."""
+"""F1 with the default settings, beside CRFsuite."""
 
-import multiprocessing
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -14,61 +9,37 @@ from sklearn.metrics import roc_auc_score
 import spanloom
 from benchmarks.corpora import CORPORA, load
 from benchmarks.peers import CRFsuite
+from benchmarks.runs import Figures, Folders, Row, table
 from spanloom import Doc
 
-NER = ("cluener", "resume", "weibo", "cais", "address", "wnut17")
-
-Figures = dict[str, float]
-System = Callable[[Path, str, int], Figures]  # from the corpora's folder, a corpus's name and a seed
+NER = ("cluener", "resume", "weibo", "address", "wnut17", "cais")
 
 
-def entities(root: Path) -> Iterator[str]:
-    return table(root, dict.fromkeys(NER, ((crfsuite, 1), (ours, 3))))
+def entities(folders: Folders) -> Iterator[str]:
+    systems = ("CRFsuite", crfsuite, 1), ("bilstm-crf", ours, 3)
+    return table(folders, [Row(corpus, *system) for corpus in NER for system in systems])
 
 
-def small(root: Path) -> Iterator[str]:
+def small(folders: Folders) -> Iterator[str]:
     """Each seed draws its own 200 sentences, and both systems get the same ones."""
-    systems = [(partial(system, size=200), 3) for system in (crfsuite, ours)]
-    return table(root, dict.fromkeys([*NER, "snips"], systems))
+    systems = {"CRFsuite on 200": partial(crfsuite, size=200), "bilstm-crf on 200": partial(ours, size=200)}
+    return table(folders, [Row(corpus, *system) for corpus in (*NER, "snips") for system in systems.items()])
 
 
-def table(root: Path, plan: Mapping[str, Sequence[tuple[System, int]]]) -> Iterator[str]:
-    """Run each corpus's systems, each with so many seeds."""
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(
-        mp_context=spawn, initializer=warnings.simplefilter, initargs=["ignore"]
-    ) as pool:
-        runs = [
-            (name, [pool.submit(system, root, name, seed) for seed in range(seeds)])
-            for name, systems in plan.items()
-            for system, seeds in systems
-        ]
-        for name, futures in runs:
-            results = [future.result() for future in futures]
-            for figure in results[0]:
-                yield f"{name}: {figure} {spread([result[figure] for result in results])}"
-
-
-def spread(values: Sequence[float]) -> str:
-    digits = 3 if max(values) <= 1 else 2
-    each = ", ".join(f"{value:.{digits}f}" for value in values)
-    return f"{fmean(values):.{digits}f}" + (f" ({each})" if len(values) > 1 else "")
-
-
-def crfsuite(root: Path, name: str, seed: int, size: int | None = None) -> Figures:
-    train, _, test = load(root, name, size, seed)
+def crfsuite(folders: Folders, name: str, seed: int, size: int | None = None) -> Figures:
+    train, _, test = load(folders.corpora, name, size, seed)
     predicted = CRFsuite(train, CORPORA[name].spaced).tag_many(test)
-    return {"CRFsuite F1": 100 * spanloom.evaluate(test, predicted).f1}
+    return {"F1": 100 * spanloom.evaluate(test, predicted).f1}
 
 
-def ours(root: Path, name: str, seed: int, size: int | None = None) -> Figures:
-    train, dev, test = load(root, name, size, seed)
+def ours(folders: Folders, name: str, seed: int, size: int | None = None) -> Figures:
+    train, dev, test = load(folders.corpora, name, size, seed)
     tagger = spanloom.train(train, dev, seed=seed)
     predicted = list(tagger.tag_many(test))
-    figures = {"spanloom F1": 100 * spanloom.evaluate(test, predicted).f1}
+    figures = {"F1": 100 * spanloom.evaluate(test, predicted).f1}
     if name == "cluener" and not size:
         whole = joined(test)
-        figures["spanloom F1 as one text"] = 100 * spanloom.evaluate([whole], [tagger.tag(whole)]).f1
+        figures["F1 as one text"] = 100 * spanloom.evaluate([whole], [tagger.tag(whole)]).f1
         figures |= calibration(test, predicted)
     return figures
 

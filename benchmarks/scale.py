@@ -11,6 +11,7 @@ import numpy as np
 
 import spanloom
 from benchmarks.corpora import load
+from benchmarks.runs import Folders
 from benchmarks.speed import SPANLOOM, probe, python, seconds
 from spanloom import Doc, Span
 from spanloom.chain import Chain, best_paths, expectations
@@ -26,8 +27,8 @@ def enlarged(docs: Sequence[Doc], times: int) -> Iterator[Doc]:
             yield Doc(doc.text.translate(shift), [Span(*span.key) for span in doc.spans])
 
 
-def data(root: Path) -> Iterator[str]:
-    docs, _, _ = load(root, "cluener")
+def data(folders: Folders) -> Iterator[str]:
+    docs, _, _ = load(folders.corpora, "cluener")
     with tempfile.TemporaryDirectory() as folder:
         for times in 1, 10:
             path = Path(folder, f"{times}.jsonl")
@@ -41,7 +42,7 @@ def data(root: Path) -> Iterator[str]:
             )
 
 
-def labels(root: Path) -> Iterator[str]:
+def labels(folders: Folders) -> Iterator[str]:
     """The dense chain is the same code with no move banned."""
     tagset = TagSet(tuple(map(str, range(300))))
     random, tags = np.random.default_rng(0), len(tagset)
@@ -59,7 +60,7 @@ def labels(root: Path) -> Iterator[str]:
         spans = [replace(s, label=f"{s.label}{zlib.crc32(s.text[0].encode()) % 30}") for s in doc.spans]
         return replace(doc, spans=spans)
 
-    docs, _, test = load(root, "cluener")
+    docs, _, test = load(folders.corpora, "cluener")
     taggers, test = [], list(map(split, test))
     took = seconds(lambda: taggers.append(spanloom.train(list(map(split, docs)), settings={"epochs": 1})))
     f1 = spanloom.evaluate(test, taggers[0].tag_many(test)).f1

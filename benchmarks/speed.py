@@ -15,6 +15,7 @@ import torch
 import spanloom
 from benchmarks.corpora import CORPORA, load
 from benchmarks.peers import Textbook
+from benchmarks.runs import Folders
 
 THREADS = 2
 SPANLOOM = ("-m", "spanloom")
@@ -37,15 +38,15 @@ def python(*arguments: object, allowed: Sequence[int] = (0,)) -> str:
     return done.stdout
 
 
-def speed(root: Path) -> Iterator[str]:
-    docs, _, test = load(root, "cluener")
+def speed(folders: Folders) -> Iterator[str]:
+    docs, _, test = load(folders.corpora, "cluener")
     random.Random(0).shuffle(docs)
     texts = [doc.text for doc in test]
     torch.set_num_threads(THREADS)
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model")
-        ours = seconds(lambda: python(*SPANLOOM, "train", root / CORPORA["cluener"].train, "-o", model))
+        ours = seconds(lambda: python(*SPANLOOM, "train", folders.corpora / CORPORA["cluener"].train, "-o", model))
         yield f"train: spanloom, the whole command {ours:.0f} s"
         textbook, tenth = Textbook(docs), len(docs) // 10
         theirs = seconds(lambda: textbook.fit(docs[tenth:], docs[:tenth]))
@@ -64,7 +65,7 @@ def speed(root: Path) -> Iterator[str]:
         yield f"start: tag --text {ours:.2f} s; import torch {theirs:.2f} s"
 
         for size in 10**6, 10**7:
-            figures = probe("long_text", root, model, size)
+            figures = probe("long_text", folders.corpora, model, size)
             yield f"a line of {size:,} characters: {figures['seconds']:.1f} s, {figures['megabytes']:.0f} MB"
 
 

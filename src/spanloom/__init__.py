@@ -9,15 +9,20 @@ from typing import TYPE_CHECKING
 from spanloom.api import convert, evaluate, score, tag, write
 from spanloom.errors import SpanloomError, SpanloomWarning
 from spanloom.formats.io import read, stream
+from spanloom.metrics.analysis import Analysis
+from spanloom.metrics.checks import Problem
 from spanloom.metrics.scores import Evaluation
 from spanloom.text.doc import Doc, Source, Span, Word
 from spanloom.training.progress import Progress
 from spanloom.version import __version__
 
 __all__ = [
+    "Analysis",
+    "CheckReport",
     "DemoJob",
     "Doc",
     "Evaluation",
+    "Problem",
     "Progress",
     "Source",
     "Span",
@@ -43,6 +48,7 @@ __all__ = [
 
 # Imported on first use, so that reading never waits for numba, nor tagging for PyTorch.
 _HEAVY = {
+    "CheckReport": "curation.check",
     "check": "curation.check",
     "split": "curation.split",
     "normalize": "text.normalize",
@@ -54,7 +60,7 @@ _HEAVY = {
 }
 
 if TYPE_CHECKING:
-    from spanloom.curation.check import check
+    from spanloom.curation.check import CheckReport, check
     from spanloom.curation.split import split
     from spanloom.synthetic.demo import DemoJob, demo
     from spanloom.tagging.tagger import Tagger, load

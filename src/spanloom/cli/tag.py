@@ -22,11 +22,14 @@ def tag(
     output: Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")] = None,
     to: To = None,
     min_score: MinScore = 0.0,
+    given_words: Annotated[
+        bool, Option("--given-words", help="Keep the input's words, and choose only their labels.")
+    ] = False,
     wide: Annotated[
         bool, Option("--wide", help="Write a sheet with a column for each label, not a row for each span.")
     ] = False,
     review_below: Annotated[
-        float, Option(metavar="P", help="With --wide, mark the rows that have a probability under P.")
+        float, Option(metavar="P", help="With --wide or in HTML, mark what has a probability under P.")
     ] = 0.8,
     normalize: Annotated[
         list[str] | None,
@@ -52,7 +55,7 @@ def tag(
     for label in kinds:
         if label not in tagger.labels:
             raise unknown("label", label, tagger.labels)
-    docs = tagger.tag_many(records, min_score=min_score)
+    docs = tagger.tag_many(records, min_score=min_score, given_words=given_words)
     if kinds:
         docs = spanloom.normalize(docs, kinds)
     if output or to or not sys.stdout.isatty():

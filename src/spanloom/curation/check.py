@@ -31,7 +31,7 @@ ERRORS = (
 NOTES = (
     *("inconsistent label", "inconsistent boundary", "unlabelled mention", "stray label", "rare label"),
     *("duplicate", "crossing span", "doubly labelled span", "nested span", "repeated span"),
-    *("ambiguous value", "blank text", "unlabelled record"),
+    *("ambiguous value", "number-cutting value", "blank text", "unlabelled record"),
 )
 
 

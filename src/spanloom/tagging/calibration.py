@@ -22,12 +22,20 @@ class Calibration:
     def fit(cls, probabilities: ArrayLike, right: ArrayLike) -> "Calibration":
         log_odds = _log_odds(probabilities)
         inputs = np.stack([log_odds, np.ones_like(log_odds)], axis=1)  # (spans, 2)
-        identity, line = np.array([1.0, 0.0]), np.zeros(2)
-        # Newton's method with the greatest curvature that the loss can have, so no step overshoots.
-        curvature = inputs.T @ inputs / 4 + _PRIOR * np.eye(2)
-        for _ in range(300):
-            gradient = inputs.T @ (_sigmoid(inputs @ line) - np.asarray(right)) + _PRIOR * (line - identity)
-            line -= np.linalg.solve(curvature, gradient)
+        identity, outcomes = np.array([1.0, 0.0]), np.asarray(right, np.float64)
+
+        def loss(line: NDArray[np.float64]) -> float:
+            misses = np.logaddexp(0, (1 - 2 * outcomes) * (inputs @ line))
+            return float(misses.sum() + _PRIOR * np.square(line - identity).sum() / 2)
+
+        line = identity
+        for _ in range(50):  # Newton's method, halving any step that overshoots
+            fitted = _sigmoid(inputs @ line)
+            curvature = inputs.T * (fitted * (1 - fitted)) @ inputs + _PRIOR * np.eye(2)
+            step = np.linalg.solve(curvature, inputs.T @ (fitted - outcomes) + _PRIOR * (line - identity))
+            while loss(line - step) > loss(line):
+                step /= 2
+            line = line - step
         return cls(round(max(float(line[0]), 0.05), 6), round(float(line[1]), 6))
 
 

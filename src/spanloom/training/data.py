@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -62,7 +63,8 @@ def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
         seen = f" (the first record without labels is {unlabelled[0]})" if unlabelled else ""
         raise SpanloomError(
             f"the {role} data holds {cause}{seen}. Give records with spans; "
-            "if a file was taken for the wrong format, name the right one with --from."
+            "if a file was taken for the wrong format, name the right one with --from, and for a sheet name "
+            "the labels' columns with --label-columns."
         )
     if unlabelled:
         warn(
@@ -116,19 +118,33 @@ def _labels(docs: Sequence[Doc]) -> tuple[str, ...]:
 
 
 def _hold_out(docs: Sequence[Doc], share: float, seed: int) -> tuple[list[Doc], list[Doc]]:
-    """Training and dev records. Copies of a text stay together, and every label stays in training."""
-    texts = list(dict.fromkeys(doc.text for doc in docs))
-    enough = (
-        len(texts) >= MIN_RECORDS_TO_HOLD_OUT or sum(len(doc.spans) for doc in docs) >= MIN_SPANS_TO_HOLD_OUT
-    )
-    size = max(round(share * len(texts)), 1) if enough and share else 0
-    held = {texts[index] for index in np.random.default_rng(seed).permutation(len(texts))[:size]}
-    trained = {span.label for doc in docs if doc.text not in held for span in doc.spans}
-    held -= {doc.text for doc in docs if any(span.label not in trained for span in doc.spans)}
+    """Training and dev records. Copies of a text stay together. Training keeps most of the characters,
+    however they are spread over the texts, and at least half of each label."""
+    complete = [doc for doc in docs if doc.covers is None and not doc.candidates]  # these judge every span
+    pool = next(filter(_can_spare, (complete, docs)), [])
+    texts = list(dict.fromkeys(doc.text for doc in pool))
+    wanted = max(round(share * len(texts)), 1) if share else 0
+    costs: dict[str, Counter[str | None]] = defaultdict(Counter)  # by label, and characters under `None`
+    for doc in docs:
+        costs[doc.text].update(span.label for span in doc.spans)
+        costs[doc.text][None] += len(doc.text)
+    spare: Counter[str | None] = Counter({label: seen // 2 for label, seen in label_counts(docs).items()})
+    spare[None] = int(min(3 * share, 0.6) * sum(len(doc.text) for doc in docs))
+
+    held: set[str] = set()
+    for index in np.random.default_rng(seed).permutation(len(texts)):
+        if len(held) < wanted and costs[texts[index]] <= spare:
+            spare -= costs[texts[index]]
+            held.add(texts[index])
     dev = [doc for doc in docs if doc.text in held]
     if not any(doc.spans for doc in dev):
         return list(docs), []
     return [doc for doc in docs if doc.text not in held], dev
+
+
+def _can_spare(docs: Sequence[Doc]) -> bool:
+    texts, spans = len({doc.text for doc in docs}), sum(len(doc.spans) for doc in docs)
+    return texts >= MIN_RECORDS_TO_HOLD_OUT or spans >= MIN_SPANS_TO_HOLD_OUT
 
 
 def fingerprint(docs: Iterable[Doc]) -> str:

@@ -1,0 +1,52 @@
+"""Running systems over corpora and seeds. Nothing here is timed, so runs share the cores."""
+
+import json
+import multiprocessing
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Folders:
+    corpora: Path
+    work: Path  # for finished runs, and what several runs share
+
+
+@dataclass(frozen=True)
+class Row:
+    corpus: str
+    name: str
+    system: Callable[[Folders, str, int], Figures]  # also takes the corpus's name and a seed
+    seeds: int = 3
+
+
+def table(folders: Folders, rows: Sequence[Row]) -> Iterator[str]:
+    """A line for each row: every figure's mean, and its value for each seed."""
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(
+        mp_context=spawn, initializer=warnings.simplefilter, initargs=["ignore"]
+    ) as pool:
+        runs = [[pool.submit(once, folders, row, seed) for seed in range(row.seeds)] for row in rows]
+        for row, futures in zip(rows, runs, strict=True):
+            results = [future.result() for future in futures]
+            figures = (f"{name} {spread([result[name] for result in results])}" for name in results[0])
+            yield f"{row.corpus}, {row.name}: {'; '.join(figures)}"
+
+
+def once(folders: Folders, row: Row, seed: int) -> Figures:
+    path = folders.work / f"{row.corpus}, {row.name}, {seed}.json"
+    if not path.exists():
+        path.write_text(json.dumps(row.system(folders, row.corpus, seed)))
+    return json.loads(path.read_text())
+
+
+def spread(values: Sequence[float]) -> str:
+    digits = 3 if max(map(abs, values)) <= 1 else 2
+    each = ", ".join(f"{value:.{digits}f}" for value in values)
+    return f"{fmean(values):.{digits}f}" + (f" ({each})" if len(values) > 1 else "")

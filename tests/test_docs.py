@@ -1,0 +1,74 @@
+"""The guides' commands and code are run as a reader would type them, on small data."""
+
+import random
+import re
+import shlex
+
+import pytest
+
+import spanloom
+from spanloom.synthetic.demo import generate
+from spanloom.training import run as training
+from tests.helpers import ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
+
+
+@pytest.fixture
+def follow(cli, tmp_path, monkeypatch):
+    """Run a page's blocks in order, with short training, and return each command's output."""
+    real = training.load_config
+    monkeypatch.setattr(training, "load_config", lambda preset, _: real(preset, {"epochs": 6}))
+    monkeypatch.chdir(tmp_path)
+
+    def run(page):
+        printed = {}
+        for language, block in re.findall(
+            r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S
+        ):
+            if language == "python":
+                exec(block, {})
+            for line in re.findall(r"^spanloom (?!demo)(.*)", block, re.M):
+                result = cli(*shlex.split(line, comments=True))
+                assert result.status == 0, (line, result.out, result.err)
+                printed[line] = result.out
+        return printed
+
+    return run
+
+
+def test_the_guide(follow, tmp_path):
+    for docs, name in zip(generate("expense-claims"), ("train", "test"), strict=True):
+        spanloom.write(docs[:100], tmp_path / f"{name}.jsonl")
+    follow("docs/guide.md")
+    assert len(spanloom.read("tagged.jsonl")) == 100
+    assert "出发城市" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_recipes_for_other_tasks(follow, file):
+    dice = random.Random(0)
+    choices = ("岑望舒/nr", "闻澈/nr"), ("到/v", "离开/v"), ("了/u",), ("青崖镇/ns", "南京/ns"), ("。/w",)
+    lines = [" ".join(map(dice.choice, choices)) + "\n" for _ in range(60)]
+    for suffix, part in ("", lines[:40]), ("-test", lines[40:]):
+        file("".join(part), f"pos{suffix}.txt")
+        file(re.sub(r"/\w+", "", "".join(part)), f"words{suffix}.txt")
+    for part in "train", "dev", "test":
+        file("play blue rain\nplay some jazz now\n" * 10, f"slots/{part}/seq.in")
+        file("O B-song I-song\nO O B-genre O\n" * 10, f"slots/{part}/seq.out")
+
+    printed = list(follow("docs/tasks.md").values())
+    assert printed[1] == "闻澈 到 了 青崖镇 。\n"
+    assert "out of vocabulary" in printed[2].lower()
+    assert printed[4] == "闻澈/nr 到/v 了/u 青崖镇/ns 。/w\n"
+    assert printed[6] == "".join(lines[40:])
+    assert "accuracy" in printed[7].lower()
+    assert printed[10].startswith("play\tO\nblue\tB-song\nrain\tI-song\n")
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+    links = [
+        (page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8"))
+    ]
+    assert len(links) > 20
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []

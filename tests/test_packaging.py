@@ -1,0 +1,48 @@
+import re
+import tomllib
+
+import spanloom
+from spanloom.cli import app
+from spanloom.training.config import Config
+from tests.helpers import FORMAT_1, ROOT, TEXT, python
+
+TRAINING_ONLY = {"matplotlib", "onnx", "opencc", "pydantic", "python-crfsuite", "torch"}
+
+
+def name(requirement):
+    return re.match(r"[\w.-]+", requirement)[0]
+
+
+def test_the_tagging_requirements_are_the_projects_less_those_for_training():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    lines = (ROOT / "requirements" / "tagging.txt").read_text("utf-8").splitlines()
+    assert [line for line in lines if line[0] != "#"] == [r for r in project if name(r) not in TRAINING_ONLY]
+
+
+def test_without_the_training_libraries_tag_works_and_train_says_what_to_install():
+    code = f"""
+import contextlib, sys
+sys.modules.update(dict.fromkeys({sorted(name.replace("-", "_") for name in TRAINING_ONLY)}))
+sys.stderr = sys.stdout
+from spanloom.cli import main
+for arguments in ["tag", sys.argv[1], "--text", {TEXT!a}], ["demo"]:
+    with contextlib.suppress(SystemExit):
+        main(arguments)
+"""
+    printed = python(code, FORMAT_1)
+    assert '"label": "LOC"' in printed
+    assert "pip install ." in printed
+
+
+def test_every_command_has_a_function_and_every_public_name_is_documented():
+    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert {command.callback.__name__ for command in app.registered_commands} <= set(spanloom.__all__)
+    assert [
+        name for name in spanloom.__all__ if not getattr(spanloom, name) or f"`{name}" not in reference
+    ] == []
+
+
+def test_every_setting_is_documented_with_its_default():
+    page = (ROOT / "docs" / "settings.md").read_text("utf-8")
+    documented = dict(re.findall(r"^\| `(\w+)` \| ([^|]+) \|", page, re.MULTILINE))
+    assert documented == {key: "from the data" if value is None else str(value) for key, value in Config()}
