@@ -1,0 +1,41 @@
+"""Finding every occurrence of many words in one pass over a text."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from ahocorasick_rs import AhoCorasick
+
+from spanloom.text.units import Indices
+
+# The automaton takes neither lone surrogates nor an empty word. It is given a stand-in for them,
+# and whatever it then finds is checked against the real characters.
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_STAND_IN = "\ufffd"
+
+
+class Dictionary:
+    """Words, matched by exact code points. Any number of threads may search at once."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+        self._exact = all(words) and not _SURROGATE.search("".join(words))
+        keys = words if self._exact else [_SURROGATE.sub(_STAND_IN, word) or _STAND_IN for word in words]
+        self._search = AhoCorasick(keys, store_patterns=False).find_matches_as_indexes
+
+    def find(self, text: str) -> Indices:
+        """(matches, 3): the start, end and word number of each occurrence, in order of their ends."""
+        found = self.occurrences(text)
+        table = np.fromiter(chain.from_iterable(found), np.int64, 3 * len(found)).reshape(-1, 3)
+        return table[:, [1, 2, 0]]
+
+    def occurrences(self, text: str) -> list[tuple[int, int, int]]:
+        """Each as (word number, start, end). On a short text an array costs more than the search."""
+        try:
+            found = self._search(text, True)
+            if self._exact:
+                return found
+        except UnicodeEncodeError:
+            found = self._search(_SURROGATE.sub(_STAND_IN, text), True)
+        return [(number, start, end) for number, start, end in found if text[start:end] == self.words[number]]
