@@ -193,3 +193,34 @@ def test_files_that_are_read_together_are_one_input(file):
     for output in paths:
         with pytest.raises(SpanloomError, match="would overwrite the input"):
             spanloom.check(paths[0], fix=output)
+
+
+def test_a_fix_lists_what_became_of_values(file, tmp_path):
+    path = file("text,PER,金额\n闻澈见闻澈,闻澈,\n岑望舒到了,澜序,\n付1300元,,300元\n", "data.csv")
+    report = spanloom.check(path, fix=tmp_path / "fixed.jsonl", label_columns=["PER", "金额"])
+    assert found(report.repairs) == [
+        ("ambiguous value", 2),
+        ("missing value", 3),
+        ("number-cutting value", 4),
+    ]
+    assert report.repairs[0].message.endswith("only a candidate. Written as candidates.")
+    first, second, third = spanloom.read(tmp_path / "fixed.jsonl")
+    assert (len(first.candidates), second.covers, third.spans[0].text) == (2, ("金额",), "300元")
+
+
+def test_an_option_that_names_a_label_which_no_file_has(file, recwarn):
+    paths = (
+        file(jsonl((TEXT, [0, 3, "PER"])), "train.jsonl"),
+        file(jsonl(("南京", [0, 2, "LOC"])), "dev.jsonl"),
+    )
+    spanloom.check(*paths, rename={"PER": "人名"}, covers=["人名", "LOC"])
+    assert not recwarn.list
+    for option, value in ("rename", {"per": "人名"}), ("covers", ["per"]):
+        with pytest.warns(spanloom.SpanloomWarning, match=f"--{option} names per, .*labels are: LOC, PER"):
+            spanloom.check(*paths, **{option: value})
+
+
+def test_annotations_other_than_spans_are_no_error(file):
+    file("T1\tPER 0 3\t岑望舒\nA1\tSure T1\n", "a.ann")
+    report = spanloom.check(file(TEXT, "a.txt"))
+    assert (report.ok, kinds(report.notes)["unread annotation"]) == (True, 1)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spanloom
-from spanloom import Doc, SpanloomError, SpanloomWarning
+from spanloom import Doc, Span, SpanloomError, SpanloomWarning
 from spanloom.formats import sheets_xlsx
 from tests.helpers import TEXT, WANT, doc, spans
 
@@ -47,6 +47,7 @@ def rewrite_sheet(path, old, new):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         *(CLEAN.replace(",", other) for other in ("\t", ";", "|", ", ")),
         "sep=;\n" + CLEAN.replace(",", ";"),
+        f"```csv\n{CLEAN}```\n",
         "报销单，2024\n\n" + CLEAN,
         CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN.replace("事由", " 事 由 ").replace("PER", "per"),
@@ -205,3 +206,43 @@ def test_what_a_sheet_cannot_hold(tmp_path, record, name, wide, lost):
     assert not list(tmp_path.iterdir())
     with pytest.warns(SpanloomWarning, match=lost):
         spanloom.write([record], tmp_path / name, wide=wide, lossy=True)
+
+
+def found_by(source, start, end, label):
+    return Span(start, end, label, score=0.9, meta={"spanloom": {"source": source}})
+
+
+TAGGED = Doc(
+    TEXT,
+    [found_by("model", 0, 3, "PER"), found_by("rule:towns", 4, 7, "LOC")],
+    {"source": "邮件"},
+    classes={
+        "intent": "青崖镇",
+        "label": "出行",
+    },  # a class may quote the text, or be named as our columns are
+)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+@pytest.mark.parametrize("wide", [None, ["PER", "LOC"]])
+def test_classes_and_sources_read_back(tmp_path, name, wide):
+    spanloom.write([TAGGED, doc("无事")], tmp_path / name, wide=wide)
+    first, second = spanloom.read(tmp_path / name)
+    assert (spans(first), first.classes, first.meta) == (WANT, TAGGED.classes, TAGGED.meta)
+    assert second.classes == {}
+    assert wide or first.spans == TAGGED.spans
+
+
+def test_a_class_is_corrected_in_any_of_its_rows(tmp_path):
+    path = tmp_path / "out.xlsx"
+    spanloom.write([TAGGED], path)
+    book = openpyxl.load_workbook(path)
+    assert [cell.value for cell in book.active["C"]] == ["intent", "青崖镇", "青崖镇"]
+    assert [cell.value for cell in book.active["J"]] == ["source (spanloom)", "model", "rule:towns"]
+    book.active["C3"] = "Travel"
+    book.save(path)
+    assert spanloom.read(path)[0].classes == {"intent": "Travel", "label": "出行"}
+    book.active["C2"] = "Play"
+    book.save(path)
+    with pytest.raises(SpanloomError, match=r"line 2: .*its intent as 'Play', 'Travel'"):
+        spanloom.read(path)

@@ -32,6 +32,7 @@ NOTES = (
     *("inconsistent label", "inconsistent boundary", "unlabelled mention", "stray label", "rare label"),
     *("duplicate", "crossing span", "doubly labelled span", "nested span", "repeated span"),
     *("ambiguous value", "number-cutting value", "blank text", "unlabelled record"),
+    *("unread annotation", "several annotations", "annotators differ", "refused record"),
 )
 
 
@@ -141,7 +142,8 @@ def _fix(corpus: Corpus, output: Path, to: str | None, skip_invalid: bool) -> li
 
 def _cause(problem: Problem) -> str:
     """The message without its advice, which a repair has made needless."""
-    return re.sub(r"(?<=\.) (Otherwise c|C)orrect (it|the tags), or .*", "", problem.message)
+    advice = r"(Otherwise c|C)orrect (it|the tags), or .*|Copy it from the text\.|If all are meant, .*"
+    return re.sub(rf"(?<=\.) ({advice})$", "", problem.message)
 
 
 def _own_format(readings: Sequence[Reading], output: Path) -> str | None:

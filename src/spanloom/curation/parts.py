@@ -9,7 +9,7 @@ from pathlib import Path
 from spanloom.curation.data import Data, paths_or_docs, refuse_options_without_files
 from spanloom.errors import SpanloomError, count
 from spanloom.files import PathLike
-from spanloom.formats.io import docs_of, input_files
+from spanloom.formats.io import docs_of, input_files, warn_of_absent_labels
 from spanloom.formats.options import ReadOptions
 from spanloom.formats.reading import Finding, Reading
 from spanloom.metrics.checks import Problem, located
@@ -65,6 +65,7 @@ def read_corpus(data: Sequence[Data], options: ReadOptions) -> Corpus:
                 tagged.append(corpus.readings[-1])
         if paths and len(corpus.problems) == start:
             corpus.problems += _nothing_labelled(read, str(paths[0]))
+    warn_of_absent_labels(corpus.readings, options)
     corpus.problems += _schemes_across(tagged)
     corpus.parts = {role: docs for role, docs in corpus.parts.items() if docs}
     return corpus

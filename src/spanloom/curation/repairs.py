@@ -16,6 +16,9 @@ ON_READING = {
     "repeated span": "Kept once.",
     ILL_FORMED: "Read as conlleval does, and written well formed.",
     MIXED_SCHEMES: "Written in one scheme.",
+    "missing value": "Written with that label unknown for this text.",
+    "ambiguous value": "Written as candidates.",
+    "number-cutting value": "Written as a span.",
 }
 
 

@@ -20,7 +20,7 @@ _SPACES = re.compile(" +")
 
 
 def _by_white_space(line: str) -> list[str]:
-    """Tabs if the row has any, else spaces. Only these two separate: U+3000 is a token like any other."""
+    """Tabs if the row has any, else spaces. Beside these, U+3000 is a token like any other."""
     line = line.rstrip(" \t")
     if "\t" in line:
         first, *rest = line.split("\t")
@@ -42,7 +42,7 @@ def _by(delimiter: str) -> Splitter:
     return split
 
 
-_SPLITTERS = {" \t": _by_white_space} | {delimiter: _by(delimiter) for delimiter in ",;|"}
+_SPLITTERS = {" \t": _by_white_space} | {delimiter: _by(delimiter) for delimiter in ",;|，\u3000\xa0"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,25 @@ def looks_like_columns(reading: Reading) -> bool:
         return False
     tagged = max(_tags_by_column(rows).values(), default=0)
     row_like = tagged > 1 or len(rows[0][1][0]) == 1 or any("\t" in line for _, line in reading.head)
-    return (2 * tagged >= len(rows) and row_like) or _holds_parts_of_speech(reading, rows)
+    task = reading.options.task
+    return (2 * tagged >= len(rows) and row_like) or (bool(task) and _holds_parts_of_speech(rows, task))
+
+
+def looks_like_tokens(reading: Reading) -> bool:
+    """Whether rows may be a token and its features. Short lines of prose can look the same."""
+    _, rows = _best_split(reading.head)
+    sentences = any(line.isspace() for _, line in reading.head) or all(len(row[0]) == 1 for _, row in rows)
+    return len(rows) > 2 and sentences and _holds_parts_of_speech(rows)
+
+
+def untagged_layout(reading: Reading) -> Layout:
+    separators, rows = _best_split(reading.head)
+    if not rows:
+        return Layout(separators, 1, 0, None)
+    width, token = _commonest_width(rows)[0], reading.options.token_column
+    if token and token > width:
+        raise reading.error(rows[0][0], f"rows have {width} columns. Give --token-column from 1 to {width}.")
+    return Layout(separators, width, token - 1 if token else int(width > 1 and _numbered(rows)), None)
 
 
 def find_layout(reading: Reading) -> Layout:
@@ -81,7 +99,9 @@ def find_layout(reading: Reading) -> Layout:
     line, cells = next(row for row in rows if len(row[1]) == width)
     if width == 1:
         raise reading.error(
-            line, f"{quote(cells[0])} has no tag. A row is a token, a space or tab, and a tag."
+            line,
+            f"{quote(cells[0])} has no tag. A row is a token, a space or tab, and a tag; "
+            "for tokens that are yet to be tagged, pass --from tokens.",
         )
     if max(options.tag_column or 0, options.token_column or 0) > width:
         raise reading.error(
@@ -94,7 +114,7 @@ def find_layout(reading: Reading) -> Layout:
     if tag is not None and (not tagged[tag] or 2 * tagged[tag] < max(tagged.values())):
         remedy = (
             "If another does, name it with --tag-column; for parts of speech, pass --task pos; "
-            "if this is plain text, pass --from text."
+            "for tokens that are yet to be tagged, --from tokens; for plain text, --from text."
             if likeliest is None
             else f"Column {likeliest + 1} does: pass --tag-column {likeliest + 1}."
         )
@@ -117,7 +137,14 @@ def _best_split(head: Iterable[Line]) -> tuple[str, Rows]:
         separators: [(number, split(line)) for number, line in lines if line.strip(separators)]
         for separators, split in _SPLITTERS.items()
     }
-    return max(splits.items(), key=lambda split: max(_tags_by_column(split[1]).values(), default=0))
+
+    def fit(separators: str) -> tuple[int, bool]:
+        rows = splits[separators]
+        divided = 10 * sum(len(cells) > 1 for _, cells in rows) > 9 * len(rows)  # for rows without tags
+        return max(_tags_by_column(rows).values(), default=0), divided
+
+    best = max(splits, key=fit)
+    return best, splits[best]
 
 
 def _tags_by_column(rows: Rows) -> Counter[int]:
@@ -141,15 +168,17 @@ def _bare_label(rows: Rows, column: int, task: str | None = None) -> str:
     return WORD if "O" not in bare and (task or {*bare} - {"B", "I"}) else ENTITY
 
 
-def _holds_parts_of_speech(reading: Reading, rows: Rows) -> bool:
+def _holds_parts_of_speech(rows: Rows, task: str | None = None) -> bool:
     """Whether rows are a word and its features, and not short sentences of space-separated words."""
     width, total = _commonest_width(rows)
-    if not reading.options.task or width < 2 or 10 * total < 9 * len(rows):
+    if width < 2 or 10 * total < 9 * len(rows):
         return False
     words, parts = zip(*((cells[0], cells[-1]) for _, cells in rows if len(cells) == width), strict=True)
     codes = all(part.isascii() and "/" not in part[1:] for part in parts)
+    codes = codes and any(part[0].isalpha() for part in parts)
     marked = codes and (not all(map(str.isascii, words)) or all(part == part.upper() for part in parts))
-    return marked or (reading.options.task == "pos" and 2 * sum("/" in part for part in parts) < total)
+    named = sum("/" not in part and (part.isascii() or part.endswith("词")) for part in parts)
+    return marked or (task == "pos" and 2 * named > total)
 
 
 def _commonest_width(rows: Rows) -> tuple[int, int]:

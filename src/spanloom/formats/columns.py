@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice
 
-from spanloom.errors import quote, warn
-from spanloom.formats.column_layout import DOCUMENT_MARK, Layout, find_layout
+from spanloom.errors import count, quote, warn
+from spanloom.formats.column_layout import DOCUMENT_MARK, Layout, find_layout, untagged_layout
 from spanloom.formats.intents import with_intents
 from spanloom.formats.reading import Reading
 from spanloom.formats.tasks import PLACEHOLDERS
@@ -16,11 +16,13 @@ from spanloom.text.schemes import Tag, parse_tag
 
 _POSITIONED = re.compile(r"(.+?)[0-9]+")
 _TOKEN_HEADINGS = ("token", "tokens", "word", "words", "char", "character", "text", "字", "字符", "词")
+_FEATURE_HEADINGS = ("pos", "upos", "xpos", "tag", "feature", "features", "词性")
 _parse_tag = lru_cache(8192)(parse_tag)
 
 
-def read(reading: Reading) -> Iterator[Doc]:
-    layout = find_layout(reading)
+def read(reading: Reading, tags: bool = True) -> Iterator[Doc]:
+    """Without `tags`, every column after the token is a feature."""
+    layout = find_layout(reading) if tags else untagged_layout(reading)
     sentences = with_intents(reading, _sentences(reading, layout))
     first = list(islice(sentences, 20))
     tokens = [token for sentence in first for token in sentence.tokens]
@@ -71,7 +73,9 @@ def _tag(layout: Layout, cells: list[str]) -> Tag | None:
     if len(cells) != layout.width:
         return None
     if layout.tag is None:
-        return None if cells[0] == "#" and "=" in cells[2:3] else Tag("O", "")
+        comment = cells[0] == "#" and "=" in cells[2:3]
+        header = cells[layout.token].lower() in _TOKEN_HEADINGS and cells[-1].lower() in _FEATURE_HEADINGS
+        return None if comment or header else Tag("O", "")
     return _parse_tag(cells[layout.tag], layout.bare)
 
 
@@ -108,11 +112,13 @@ def _is_comment(line: str, cells: list[str]) -> bool:
 def _row_fault(layout: Layout, line: str, cells: list[str], any_row: bool) -> str:
     if layout.tag is not None and len(cells) == layout.width:
         cause = f"{quote(cells[layout.tag])} is not a tag. Write the letter O, or a tag such as B-PER."
-    elif len(cells) < layout.width and not any(map(parse_tag, cells[1:])):
+    elif odd := re.search(r"\S([^\S \t])\S+$", line) if len(cells) == 1 else None:
+        cause = f"{quote(line)} is divided by {odd[1]!a}, and the other rows are not. Use their separator."
+    elif layout.tag is not None and len(cells) < layout.width and not any(map(parse_tag, cells[1:])):
         cause = f"the tag is missing from {quote(line)}. Add it; O marks a token outside any entity."
     else:
         cause = (
-            f"{quote(line)} has {len(cells)} columns where the other rows have {layout.width}. "
+            f"{quote(line)} has {count(len(cells), 'column')} where the other rows have {layout.width}. "
             "If a token holds a space, separate the columns with tabs."
         )
     return cause if any_row else f"{cause} If this line is a title or a header, remove it or start it with #."

@@ -42,7 +42,7 @@ def _sentence(reading: Reading, lines: Iterator[Line]) -> Sentence:
     for number, line in lines:
         reading.check_size(number, size := size + len(line))
         if line.startswith("#"):
-            sentence.take_note(line.rstrip("\r\n"))
+            sentence.take_note(line.rstrip())
         elif len(row := _cells(line)) != _WIDTH or not (found := _ID.fullmatch(row[0])) or not row[_FORM]:
             remedy = (
                 "It needs a number, a word and 8 more columns, separated by tabs; a comment starts with #."

@@ -7,7 +7,7 @@ from typing import Any
 
 from spanloom.errors import quote
 from spanloom.formats import native
-from spanloom.formats.json_records import Record, dump, first_records, json_records
+from spanloom.formats.json_records import Record, dump, first_records, json_records, look_further
 from spanloom.formats.reading import Reading
 from spanloom.formats.spans import Given
 from spanloom.formats.writing import Writing
@@ -21,6 +21,8 @@ def recognise(reading: Reading) -> bool:
     records = [record for record in first_records(reading) if "spans" not in record]
     lists = [record[key] for record in records for key in KEYS if isinstance(record.get(key), list)]
     spans = [span for spans in lists for span in spans]
+    if lists and not spans and look_further(reading):  # other layouts have these keys too
+        return recognise(reading)
     return any(map(_is_span, spans)) if spans else bool(lists) and "tokens" not in records[0]
 
 

@@ -25,8 +25,6 @@ _HTML = re.compile("a|b|i|u|p|em|strong|span|div|font|li|ul|ol|t[dhr]|table|su[b
 
 
 def recognise(reading: Reading) -> bool:
-    if reading.path and reading.path.suffix.lower() == ".xml":
-        return True
     names = (name for _, line in reading.head for name in _CLOSING.findall(line))
     return not reading.options.task and any(not _HTML.fullmatch(name) for name in names)
 

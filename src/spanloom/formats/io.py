@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spanloom.errors import count, quote, some, unknown, warn
+from spanloom.errors import SpanloomError, count, quote, some, unknown, warn
 from spanloom.files import PathLike
 from spanloom.formats.options import OFFSETS, ReadOptions
 from spanloom.formats.paths import Paths, input_files
@@ -16,7 +16,7 @@ from spanloom.formats.tasks import for_task
 from spanloom.formats.writing import Writing
 from spanloom.text.doc import Doc, Span
 
-__all__ = ["Paths", "docs_of", "input_files", "read", "stream", "write"]
+__all__ = ["Paths", "docs_of", "input_files", "read", "stream", "warn_of_absent_labels", "write"]
 
 
 def read(paths: Paths, **options: Any) -> list[Doc]:
@@ -48,28 +48,36 @@ def write(
         raise unknown("kind of offsets", offsets, OFFSETS)
     target = None if str(path) == STANDARD_STREAM else Path(path)
     writing = Writing(target, output_format(target, format), lossy, offsets, wide, review_below)
+    if writing.format not in WRITERS:
+        raise SpanloomError(f"{path}: a page cannot be read back as data. Choose a format such as jsonl.")
     WRITERS[writing.format](map(_checked, docs), writing)
     writing.finish()
 
 
 def docs_of(readings: Sequence[Reading], options: ReadOptions, quiet: bool = False) -> Iterator[Doc]:
     """The files' records, with the options applied that hold for every format."""
-    seen: set[str] = set()
     noted: Counter[str] = Counter()
     for reading in readings:
         docs = READERS[input_format(reading)].read(reading)
         for doc in filter(None, (for_task(reading, doc) for doc in docs)) if options.task else docs:
             if options.rename or options.covers is not None:
-                seen.update(span.label for span in doc.spans)
+                reading.labels.update(span.label for span in doc.spans)
                 doc = _relabelled(doc, options)
             yield doc
         reading.finish(noted)
     for note, files in noted.items():
         if files > 1:
             warn(f"likewise in {count(files - 1, 'more file')}: {note}.")
+    if not quiet:
+        warn_of_absent_labels(readings, options)
+
+
+def warn_of_absent_labels(readings: Iterable[Reading], options: ReadOptions) -> None:
+    """For files that have been read: a label that an option names and none of them has is a likely slip."""
+    seen = {label for reading in readings for label in reading.labels}
     renamed = {options.rename.get(label, label) for label in seen}
     for option, asked, found in ("--rename", options.rename, seen), ("--covers", options.covers, renamed):
-        if not quiet and (missing := [label for label in asked or () if label not in found]):
+        if missing := [label for label in asked or () if label not in found]:
             warn(f"{option} names {some(missing)}, but the data's labels are: {some(sorted(found), 30)}.")
 
 

@@ -2,26 +2,29 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from spanloom.errors import SpanloomError, quote
-from spanloom.formats.reading import HEAD_LINES, Reading
+from spanloom.formats.reading import HEAD_LINES, Line, Reading
 
 Record = dict[str, Any]
 
 _OPENING = re.compile(r"""\s*(\[\s*)?\{\s*["'}]|\s*\[\s*\]\s*$""")
+_LIKE_JSON = re.compile(r'\s*((\[\s*)?\{\s*"|"[^"]*"\s*:|[][{}][][{},\s]*$)')
+_ASIDE = re.compile(r"\s*(//|```|~~~|/\*.*\*/\s*$)")  # no line of JSON starts so
 _BETWEEN = re.compile(r"[\s,]*")
 _FEWEST_RECORDS, _MOST_LINES = 20, 100_000  # how far to look, where each record takes many lines
 _DECODER = json.JSONDecoder()
 
 
 def is_json(reading: Reading) -> bool:
-    """A title above JSON Lines is allowed for here, so that it is reported and not read as text."""
-    lines = [line for _, line in reading.head if line.strip()]
-    return bool(_OPENING.match("".join(lines[:3]))) or 2 * sum(line[:2] == '{"' for line in lines) > len(
-        lines
-    )
+    """A title above the records is allowed for here, so that it is reported and not read as text."""
+    lines = [line for _, line in _bare(reading.head) if line.strip()]
+    if _OPENING.match("".join(lines[:3])):
+        return True
+    like = sum(bool(_LIKE_JSON.match(line)) for line in lines)
+    return 2 * like >= len(lines) and any('"' in line for line in lines)
 
 
 def first_records(reading: Reading) -> list[Record]:
@@ -29,16 +32,26 @@ def first_records(reading: Reading) -> list[Record]:
     if not is_json(reading):
         return []
     while len(records := _head_records(reading)) < _FEWEST_RECORDS:
-        if not _is_spread(reading) or len(reading.head) > _MOST_LINES or not reading.extend_head():
+        if not _is_spread(reading) or not look_further(reading):
             break
     return records
 
 
+def look_further(reading: Reading) -> bool:
+    """Make `first_records` give more. False if there are no more, or that is far enough."""
+    return len(reading.head) <= _MOST_LINES and reading.extend_head()
+
+
+def _bare(lines: Iterable[Line]) -> Iterator[Line]:
+    """The lines, with comments and Markdown's fences left blank."""
+    return ((number, "\n" if _ASIDE.match(line) else line) for number, line in lines)
+
+
 def _head_records(reading: Reading) -> list[Record]:
-    text = "".join(line for _, line in reading.head)
+    text = "".join(line for _, line in _bare(reading.head))
     records: list[Record] = []
     position, spread = text.find("{"), _is_spread(reading)
-    while position >= 0 and len(records) < HEAD_LINES:
+    while position >= 0 and len(records) < max(HEAD_LINES, len(reading.head)):
         try:
             record, position = _DECODER.raw_decode(text, position)
             records.append(record)
@@ -78,7 +91,7 @@ def _plain(value: Any) -> Any:
 
 
 def _is_spread(reading: Reading) -> bool:
-    opening = next((line.strip() for _, line in reading.head if line.strip()), "")
+    opening = next((line.strip() for _, line in _bare(reading.head) if line.strip()), "")
     return opening[:1] == "[" or (opening[:1] == "{" and not any(map(_is_one_line, reading.head)))
 
 
@@ -87,7 +100,7 @@ def _is_one_line(line: tuple[int, str]) -> bool:
 
 
 def _one_to_a_line(reading: Reading) -> Iterator[tuple[int, Any]]:
-    for number, line in reading.lines():
+    for number, line in _bare(reading.lines()):
         # A file made by joining files has their byte order marks; one cut from an array has its commas.
         if line := line.strip().removeprefix("\ufeff").removesuffix(","):
             try:
@@ -99,7 +112,7 @@ def _one_to_a_line(reading: Reading) -> Iterator[tuple[int, Any]]:
 
 
 def _spread(reading: Reading) -> Iterator[tuple[int, Any]]:
-    text = "".join(line.rstrip("\r\n") + "\n" for _, line in reading.lines()).rstrip()
+    text = "".join(line.rstrip("\r\n") + "\n" for _, line in _bare(reading.lines())).rstrip()
     start, stop = len(text) - len(text.lstrip()), len(text)
     if text[start] == "[":
         if text[-1] != "]":

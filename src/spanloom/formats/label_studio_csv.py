@@ -8,7 +8,7 @@ from typing import Any
 from spanloom.errors import count, quote
 from spanloom.formats import sheets_csv, sheets_xlsx
 from spanloom.formats.json_records import is_json
-from spanloom.formats.label_studio import row_doc
+from spanloom.formats.label_studio import is_regions, row_doc
 from spanloom.formats.reading import Reading
 from spanloom.formats.sheets_cells import NOTES, Cells, is_blank
 from spanloom.text.doc import Doc
@@ -34,6 +34,7 @@ def read(reading: Reading) -> Iterator[Doc]:
         raise reading.error(1, "there is no header, with a column such as text or annotation_id. Add it.")
     names = [cell.text.strip() for cell in header]
     names = [name.lower() if name.lower() == "annotation_id" else name for name in names]
+    of_regions = {"label"}  # the columns in which an empty cell means no entities, and is not meta
     for line, cells in rows:
         if is_blank(cells) or cells == header:
             continue
@@ -47,6 +48,8 @@ def read(reading: Reading) -> Iterator[Doc]:
             cause = f"a cell of regions is not valid JSON ({quote(str(error))})"
             reading.fault("bad record", line, f"{cause}. Correct it, or export the project again.")
             continue
+        of_regions.update(name for name in row if is_regions(row[name]))
+        row = {name: value for name, value in row.items() if value or name not in of_regions}
         if doc := row_doc(reading, line, row):
             yield doc
 

@@ -29,7 +29,7 @@ _LABEL_KEYS = (
 _OFFSET_KEY = re.compile(
     r"^(start|begin|offsets?|span)(_?(idx|index|pos|offset|char))?$|起始|开始位置", re.IGNORECASE
 )
-_TAGS = re.compile(r"(O )*B-\S+( O| [BIMES]-\S+)*$")
+_TAGS = re.compile(r"(O )*[BS]-\S+( O| [BIMES]-\S+)*$")
 
 
 def read(reading: Reading) -> Iterator[Doc]:
@@ -72,7 +72,7 @@ def to_doc(
             covers=covers and [label_text(label) for label in covers],
             candidates=candidates,
             words=list(_words(text, record.get("words") or (), reading.options.offsets)),
-            classes=record.get("classes") or {},
+            classes={name: label_text(label) for name, label in (record.get("classes") or {}).items()},
             weight=1.0 if record.get("weight") is None else record["weight"],
             source=reading.source(line),
         )
@@ -147,11 +147,13 @@ def _looks_like_labels(value: Any, depth: int = 4) -> bool:
             return True
         case dict() if any(_OFFSET_KEY.search(key) and isinstance(value[key], int | list) for key in value):
             return True
+        case [str(), *_] if all(isinstance(item, str) for item in value):
+            return _looks_like_labels(" ".join(value))
         case dict() | list() if depth:
             items = value.values() if isinstance(value, dict) else value
             return any(_looks_like_labels(item, depth - 1) for item in items)
         case str():
-            return bool(_TAGS.match(value))
+            return " " in value and bool(_TAGS.match(value))  # B-12 alone is a seat
     return False
 
 
@@ -169,4 +171,8 @@ def _shape_fault(record: Record) -> str | None:
     for key, (kind, name) in shapes.items():
         if record.get(key) is not None and not isinstance(record[key], kind):
             return f'"{key}" must be {name}, not {quote(record[key])}.'
+    if not all(map(label_text, record.get("covers") or ())):
+        return f'"covers" must list labels, not {quote(record["covers"])}.'
+    if not all(map(label_text, (record.get("classes") or {}).values())):
+        return f'"classes" must give each name one label, not {quote(record["classes"])}.'
     return None

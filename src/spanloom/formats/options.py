@@ -64,6 +64,9 @@ class ReadOptions:
             raise unknown("task", self.task, TASKS)
         if isinstance(self.covers, str):
             raise TypeError(f"covers must be a list of labels, such as [{self.covers!r}]")
+        for old, new in self.rename.items():
+            if not isinstance(new, str) or not new.strip():
+                raise SpanloomError(f"--rename gives {old} the name {new!r}, which cannot be a label.")
         if any(column is not None and column < 1 for column in (self.token_column, self.tag_column)):
             raise SpanloomError("columns are counted from 1.")
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from spanloom.errors import SpanloomError
 from spanloom.files import PathLike
+from spanloom.formats import brat, parallel
 from spanloom.formats.intents import intent_file
-from spanloom.formats.reading import STANDARD_STREAM
+from spanloom.formats.options import ReadOptions
+from spanloom.formats.reading import STANDARD_STREAM, Reading
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -28,10 +30,9 @@ def input_files(paths: Paths) -> list[PathLike]:
     kept: dict[Path, PathLike] = {}
     for file in files:
         path = Path(file).resolve()
-        if path not in intents and _partner(path) not in kept:
+        if path not in intents and not (_partner(path) in kept and _is_paired(path)):
             kept.setdefault(path, file)
-    # Gold and predictions may be one file.
-    return files if len(given) == len(files) == 2 and given[0] == given[1] else list(kept.values())
+    return list(kept.values())
 
 
 def _files(path: PathLike) -> list[PathLike]:
@@ -67,3 +68,12 @@ def _data(paths: Iterable[Path]) -> Iterator[Path]:
 def _partner(path: Path) -> Path | None:
     """The other file of a pair that either one stands for."""
     return path.with_suffix(_PARTNERS[path.suffix]) if path.suffix in _PARTNERS else None
+
+
+def _is_paired(path: Path) -> bool:
+    """Two files may only share a name. What tells is ASCII, so Latin-1 serves for most encodings."""
+    reading = Reading(path, ReadOptions(encoding="latin-1"))
+    try:
+        return parallel.recognise(reading) or brat.recognise(reading)
+    except SpanloomError:  # UTF-16, where the names must do
+        return True

@@ -50,6 +50,7 @@ class Reading:
         self.options = options
         self.listener = listener
         self.scheme: Scheme | None = None  # of the file's tags, once a reader has met any
+        self.labels: set[str] = set()  # as the file spells them; gathered only if an option names labels
         self.predicts: Reading | None = None  # the gold file, when these tags are predictions
         self.predicts_leniently = False
         self._repairs: dict[tuple[str, str, str], list[int]] = defaultdict(list)
@@ -145,8 +146,8 @@ class Reading:
             try:
                 for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_LENGTH + 1), ""), 1):
                     self.check_size(number, len(line))
-                    if _UNDECODED.search(line):
-                        raise self._not_text(number)
+                    if found := _UNDECODED.search(line):
+                        raise self._not_text(number, nul=found[0] == "\0")
                     yield number, line.removeprefix("\ufeff") if number == 1 else line
             except UnicodeError:
                 raise self._not_text(number + 1) from None
@@ -164,11 +165,12 @@ class Reading:
             finally:
                 stream.detach()
 
-    def _not_text(self, line: int) -> SpanloomError:
+    def _not_text(self, line: int, nul: bool = False) -> SpanloomError:
         encoding = self.options.encoding.upper().removesuffix("-SIG")
+        cause = ": it holds a NUL character. Remove that, or name" if nul else ". Name"
         return self.error(
             line,
-            f"this is not {encoding} text. Name the file's encoding: --encoding gb18030 for Chinese "
+            f"this is not {encoding} text{cause} the file's encoding: --encoding gb18030 for Chinese "
             "saved on Windows (GBK), or --encoding utf-16 for what Excel and Notepad call Unicode.",
         )
 

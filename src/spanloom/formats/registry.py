@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from spanloom.errors import unknown
+from spanloom.errors import SpanloomError, unknown
 from spanloom.formats import (
     brat,
     cfet,
@@ -38,6 +38,19 @@ from spanloom.text.schemes import IOB2, SCHEME_NAMES
 
 Writer = Callable[[Iterable[Doc], Writing], None]
 
+PAGE = "html"  # an output that is only for people to read, so `report` writes it
+
+_JSON_SUFFIXES = ("json", "jsonl", "jsonlines", "ndjson")
+# Suffixes that promise what no writer makes, and what to do instead.
+_UNWRITTEN = {
+    **dict.fromkeys(("xls", "xlsm", "xlsb", "ods", "et", "numbers"), "For a spreadsheet, name it .xlsx."),
+    **dict.fromkeys(("doc", "docx", "odt", "wps", "rtf", "pdf"), "For a page to read, name it .html."),
+    **dict.fromkeys(("gz", "bz2", "xz", "zst", "zip", "7z"), "Write a .jsonl file, and compress that."),
+    **dict.fromkeys(("parquet", "arrow", "pkl", "pickle", "spacy", "yaml", "yml"), "Name it .jsonl."),
+    "conllu": "For a token and its tag on each row, name it .conll.",
+    "ann": "For brat's files, name a folder and pass --to brat.",
+}
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -47,7 +60,7 @@ class Reader:
 
 def _is_columns(reading: Reading) -> bool:
     options = reading.options
-    named = reading.path is not None and output_format(reading.path) in ("conll", *SCHEME_NAMES)
+    named = _suffix(reading.path) in ("conll", *SCHEME_NAMES)
     return bool(named or options.tag_column or options.token_column) or looks_like_columns(reading)
 
 
@@ -68,6 +81,7 @@ READERS = {
     "cmeee": Reader(cmeee.recognise, cmeee.read),
     "conllu": Reader(conllu.recognise, conllu.read),
     "conll": Reader(_is_columns, columns.read),
+    "tokens": Reader(lambda _: False, partial(columns.read, tags=False)),
     "yedda": Reader(yedda.recognise, yedda.read),
     "xml": Reader(inline_xml.recognise, inline_xml.read),
     "pos": Reader(segmented.recognise_pos, partial(segmented.read, pos=True)),
@@ -102,7 +116,7 @@ def input_format(reading: Reading) -> str:
     if reading.options.record and not reading.options.format:
         return "text"
     if not reading.options.format:
-        return next(name for name, reader in READERS.items() if reader.recognise(reading))
+        return _recognised(reading)
     name = reading.options.format.lower()
     name = _READ_AS.get(name, name)
     if name not in READERS:
@@ -113,8 +127,23 @@ def input_format(reading: Reading) -> str:
 def output_format(path: Path | None, name: str | None = None) -> str:
     """The format named, or else the one that the file's suffix names, or else JSON Lines."""
     if name is None:
-        suffix = path.suffix.lower().removeprefix(".") if path else ""
-        return suffix if suffix in WRITERS else "jsonl"
-    if name.lower() not in WRITERS:
-        raise unknown("output format", name, WRITERS)
+        if (suffix := _suffix(path)) in _UNWRITTEN:
+            raise SpanloomError(f"{path}: .{suffix} files cannot be written. {_UNWRITTEN[suffix]}")
+        return PAGE if suffix in (PAGE, "htm") else suffix if suffix in WRITERS else "jsonl"
+    if name.lower() not in (*WRITERS, PAGE):
+        if name.lower() in _UNWRITTEN:
+            raise SpanloomError(f"{name} files cannot be written. {_UNWRITTEN[name.lower()]}")
+        raise unknown("output format", name, [*WRITERS, PAGE])
     return name.lower()
+
+
+def _recognised(reading: Reading) -> str:
+    if (suffix := _suffix(reading.path)) == "xml":  # whatever else its untagged lines may look like
+        return "xml"
+    name = next(name for name, reader in READERS.items() if reader.recognise(reading))
+    # A file that is named as JSON is better refused for its faults than read as prose.
+    return "jsonl" if name == "text" and suffix in _JSON_SUFFIXES else name
+
+
+def _suffix(path: Path | None) -> str:
+    return path.suffix.lower().removeprefix(".") if path else ""

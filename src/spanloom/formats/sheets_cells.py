@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 # say: which columns are labels, and where the spans stand. A column outlives sorting and "Save as CSV".
 NOTES = "spanloom"
 SPAN_COLUMNS = ("label", "span", "start", "end", "score")
-NORMALIZED, LOWEST, REVIEW = "normalized", "lowest probability", "review"
+NORMALIZED, LOWEST, REVIEW, SOURCE = "normalized", "lowest probability", "review", "source"
+# Keys of the notes. A user's own column may be headed "source" or "intent" too, so ours are named there.
+CLASS_COLUMNS, SOURCE_COLUMN = "class_columns", "source_column"
 _OURS = " (spanloom)"
 
 

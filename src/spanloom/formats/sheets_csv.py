@@ -14,6 +14,7 @@ HEADER_WITHIN = 50  # rows
 
 _DELIMITERS = "\t,;|，"  # a tie goes to the tab, so that a file of one column may have bare commas
 _HINT = re.compile(r"sep=.\s*", re.IGNORECASE)  # a first line that names the delimiter to Excel
+_FENCE = re.compile(r"```\w*\s*")
 _FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
 _NUMBER = re.compile(r"-\d[\d,]*(\.\d+)?(e[+-]?\d+)?%?|-+", re.ASCII)
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
@@ -44,10 +45,11 @@ def rows(reading: Reading, lines: Iterable[Line], delimiter: str, spaced: bool) 
         skipinitialspace=spaced,
         strict=True,
     )
-    start = 1
+    start, fenced = 1, any(_FENCE.fullmatch(line) for _, line in reading.head[:1])
     try:
         for row in reader:
-            yield start, [Cell(cell or None) for cell in row]
+            if not (fenced and len(row) == 1 and _FENCE.fullmatch(row[0])):  # as copied from Markdown
+                yield start, [Cell(cell or None) for cell in row]
             start = reader.line_num + 1
     except csv.Error as error:
         raise reading.error(

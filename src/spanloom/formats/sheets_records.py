@@ -13,10 +13,13 @@ from spanloom.formats import native
 from spanloom.formats.json_records import Record
 from spanloom.formats.reading import Reading
 from spanloom.formats.sheets_cells import (
+    CLASS_COLUMNS,
     LOWEST,
     NORMALIZED,
     NOTES,
     REVIEW,
+    SOURCE,
+    SOURCE_COLUMN,
     SPAN_COLUMNS,
     Cell,
     Cells,
@@ -28,7 +31,7 @@ from spanloom.formats.sheets_cells import (
 )
 from spanloom.formats.spans import Given, offset_spans, tidy
 from spanloom.formats.values import SEPARATOR, locate, occurrences, split_values
-from spanloom.text.doc import Doc, Span
+from spanloom.text.doc import OURS, Doc, Span
 
 SAMPLE_ROWS = 1000  # by which the label columns are recognised
 
@@ -49,6 +52,10 @@ class Header:
         headings = [(cell.text.strip(), column) for column, cell in enumerate(self.cells)]
         same = [pair for pair in headings if plain_heading(pair[0]).lower() == name.lower()]
         return max(same, key=lambda pair: (len(pair[0]), pair[1]))[1] if same else None
+
+    def headed(self, heading: str) -> int | None:
+        """The column that the notes name, unless it has been deleted or renamed."""
+        return next((column for column, cell in enumerate(self.cells) if cell.text == heading), None)
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,13 @@ def records(reading: Reading, header: Header, rows: Iterable[NumberedRow]) -> It
     entries, names = chain(sample, rest), reading.options.label_columns
     if isinstance(names, str):
         raise TypeError(f"label_columns must be a list of headings, such as [{names!r}]")
-    added: list[int | None] = [*noted]
+    classes = {
+        name: column
+        for entry in sample
+        for name, heading in entry.notes.get(CLASS_COLUMNS, {}).items()
+        if (column := header.headed(heading)) is not None
+    }
+    added: list[int | None] = [*noted, *(classes.values() if names is None else ())]
     written = list(dict.fromkeys(name for entry in sample for name in entry.notes.get("columns", ())))
     if names is not None:
         labels = _label_columns(reading, header, names)
@@ -91,10 +104,11 @@ def records(reading: Reading, header: Header, rows: Iterable[NumberedRow]) -> It
         added += [*labels.values(), *map(header.ours, [LOWEST, REVIEW])]
         added += [header.ours(f"{label} {NORMALIZED}") for label in labels]
     elif all(header.ours(name) is not None for name in ("label", "start", "end")):
-        return _by_span(reading, header, entries, added)
+        heading = next(filter(None, (entry.notes.get(SOURCE_COLUMN) for entry in sample)), None)
+        return _by_span(reading, header, entries, added, classes, header.headed(heading) if heading else None)
     else:
-        labels = _likely_label_columns(reading, header, sample, noted)
-    return _by_value(reading, header, entries, labels, _Keeper(header, added))
+        labels = _likely_label_columns(reading, header, sample, [*noted, *classes.values()])
+    return _by_value(reading, header, entries, labels, classes, _Keeper(header, added))
 
 
 def _entries(
@@ -122,6 +136,8 @@ def _notes(cell: str) -> Record | None:
         for places in notes.get("columns", {}).values():
             if not all(type(start) is type(end) is int and 0 <= start < end for start, end in places):
                 return None
+        if not all(isinstance(heading, str) for heading in notes.get(CLASS_COLUMNS, {}).values()):
+            return None
     except (ValueError, TypeError, AttributeError, RecursionError):
         return None
     return dict(notes)
@@ -218,7 +234,12 @@ def _values(cell: Cell, text: str) -> list[str]:
 
 
 def _by_value(
-    reading: Reading, header: Header, entries: Iterable[_Entry], labels: Mapping[str, int], keep: _Keeper
+    reading: Reading,
+    header: Header,
+    entries: Iterable[_Entry],
+    labels: Mapping[str, int],
+    classes: Mapping[str, int],
+    keep: _Keeper,
 ) -> Iterator[Doc]:
     for entry in entries:
         text = entry.text
@@ -236,16 +257,21 @@ def _by_value(
                 if span.text in values[label]:
                     values[label].remove(span.text)
                     spans.append(span)
-        if doc := _doc(reading, entry, keep, labelled=bool(labels)):
+        if doc := _doc(reading, [entry], classes, keep, labelled=bool(labels)):
             yield locate(reading, entry.line, replace(doc, spans=spans), values) if labels else doc
 
 
 def _by_span(
-    reading: Reading, header: Header, entries: Iterable[_Entry], added: Sequence[int | None]
+    reading: Reading,
+    header: Header,
+    entries: Iterable[_Entry],
+    added: Sequence[int | None],
+    classes: Mapping[str, int],
+    source: int | None,
 ) -> Iterator[Doc]:
     """The rows of one record need not be neighbours: the sheet may have been sorted by label."""
     columns = [header.ours(name) for name in SPAN_COLUMNS]
-    keep = _Keeper(header, [*added, *columns, header.ours(NORMALIZED)])
+    keep = _Keeper(header, [*added, *columns, header.ours(NORMALIZED), source])
     groups: dict[tuple[str, str], list[_Entry]] = {}
     for entry in entries:
         groups.setdefault((entry.text, str(entry.notes.get("record"))), []).append(entry)
@@ -254,9 +280,10 @@ def _by_span(
         for entry in group:
             label, span, start, end, score = (entry[column] for column in columns)
             if not is_blank([label, span, start, end]):
-                given = Given(_number(start), _number(end), label.text, span.text, _number(score))
+                meta = {OURS: {SOURCE: entry[source].text}} if entry[source].text else {}
+                given = Given(_number(start), _number(end), label.text, span.text, _number(score), meta)
                 spans += offset_spans(reading, entry.line, entry.text, [given])
-        if doc := _doc(reading, group[0], keep, labelled=True):
+        if doc := _doc(reading, group, classes, keep, labelled=True):
             yield replace(doc, spans=tidy(reading, group[0].line, doc.text, spans))
 
 
@@ -268,7 +295,22 @@ def _number(cell: Cell) -> Any:
     return int(number) if number.is_integer() else number
 
 
-def _doc(reading: Reading, entry: _Entry, keep: _Keeper, labelled: bool) -> Doc | None:
+def _doc(
+    reading: Reading, rows: Sequence[_Entry], classes: Mapping[str, int], keep: _Keeper, labelled: bool
+) -> Doc | None:
+    entry = rows[0]
     record = {key: entry.notes[key] for key in native.KEYS[2:] if key in entry.notes} | {"text": entry.text}
     doc = native.to_doc(reading, entry.line, record, [] if labelled else None)
-    return doc and replace(doc, meta=keep(entry))
+    if not doc:
+        return None
+    chosen = dict(doc.classes)
+    for name, column in classes.items():
+        # Each of a record's rows shows its class, and to correct one of them is enough.
+        corrected = sorted({row[column].text.strip() for row in rows} - {chosen.get(name, "").strip()})
+        if len(corrected) > 1:
+            cause = f"the rows of this text give its {name} as {some(list(map(quote, corrected)))}"
+            reading.fault("bad record", entry.line, f"{cause}. Make them agree.")
+            return None
+        if corrected:
+            chosen[name] = corrected[0]
+    return replace(doc, meta=keep(entry), classes={name: label for name, label in chosen.items() if label})

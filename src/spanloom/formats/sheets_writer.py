@@ -1,4 +1,4 @@
-"""Writing a sheet: the records' own columns, then a column for each label or else a row for each span."""
+"""Writing a sheet: own columns and classes, then a column for each label or a row for each span."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,11 +6,15 @@ from typing import Any
 
 from spanloom.errors import SpanloomError, quote
 from spanloom.formats import native, sheets_csv, sheets_xlsx
+from spanloom.formats.json_records import Record
 from spanloom.formats.sheets_cells import (
+    CLASS_COLUMNS,
     LOWEST,
     NORMALIZED,
     NOTES,
     REVIEW,
+    SOURCE,
+    SOURCE_COLUMN,
     SPAN_COLUMNS,
     Cell,
     Cells,
@@ -20,7 +24,7 @@ from spanloom.formats.sheets_cells import (
 )
 from spanloom.formats.values import SEPARATOR
 from spanloom.formats.writing import Writing
-from spanloom.text.doc import Doc, Span
+from spanloom.text.doc import OURS, Doc, Span
 from spanloom.text.normalize import VALUE
 
 _AS_TEXT = "@"  # the number format under which a typed 3月5日 does not turn into a date
@@ -38,15 +42,24 @@ def write(records: Iterable[Doc], writing: Writing) -> None:
     own = _own_columns(docs)
     taken = {cell.text.strip() for cell in own.values()} | {NOTES}
     normalized = {span.label for doc in docs for span in doc.spans if VALUE in span.meta}
-    layout = _Long(normalized, taken) if writing.wide is None else _Wide(writing.wide, normalized, taken)
+    names = list(dict.fromkeys(name for doc in docs for name in doc.classes))
+    classes = dict(zip(names, _free(names, taken), strict=True))
+    shared = {CLASS_COLUMNS: classes} if classes else {}
+    layout: _Long | _Wide
+    if writing.wide is None:
+        sourced = any(_source(span) for doc in docs for span in doc.spans)
+        layout = _Long(normalized, sourced, taken, shared)
+    else:
+        layout = _Wide(writing.wide, normalized, taken, shared)
     table: list[Marked] = [(cells, False) for cells in (_look(docs[0]).title if docs else ())]
     header = len(table)
-    table.append(([*own.values(), *map(Cell, layout.headings), Cell(NOTES)], False))
+    table.append(([*own.values(), *map(Cell, [*classes.values(), *layout.headings, NOTES])], False))
     for index, doc in enumerate(docs):
-        unwritten = any(span.meta.keys() - {VALUE} for span in doc.spans)
+        unwritten = any(map(_has_other_meta, doc.spans))
         writing.holds_only(doc, index, {*native.KEYS, "scores", *([] if unwritten else ["meta"])})
         look, values = _look(doc), {**doc.meta, "text": doc.text}
         kept = [Cell(values.get(key), look.formats.get(key, "General")) for key in own]
+        kept += [Cell(doc.classes.get(name), _AS_TEXT) for name in classes]
         if writing.wide is not None:  # so that every row keeps its number
             table += [((), False)] * look.gap
         for cells, marked in layout.rows(doc, index, writing):
@@ -60,22 +73,28 @@ def write(records: Iterable[Doc], writing: Writing) -> None:
 class _Long:
     """A row for each span, and one for a record that has none."""
 
-    def __init__(self, normalized: set[str], taken: set[str]) -> None:
+    def __init__(self, normalized: set[str], sourced: bool, taken: set[str], notes: Record) -> None:
         self.keys = ["label", "text", "start", "end", "score", *([VALUE] if normalized else [])]
         self.headings = _free([*SPAN_COLUMNS, NORMALIZED][: len(self.keys)], taken)
+        self.notes = notes
+        if sourced:
+            self.keys.append(SOURCE)
+            self.headings += _free([SOURCE], taken)
+            self.notes = notes | {SOURCE_COLUMN: self.headings[-1]}
 
     def rows(self, doc: Doc, index: int, writing: Writing) -> Iterator[Marked]:
         record = native.to_record(doc, writing.offsets)
-        notes = _notes(record, record=index + 1)
-        for span in record["spans"] or [{}]:
+        notes = _notes(record, record=index + 1, **self.notes)
+        spans = zip(record["spans"], doc.spans, strict=True)
+        for span in [fields | {SOURCE: _source(span)} for fields, span in spans] or [{}]:
             yield [*(Cell(span.get(key)) for key in self.keys), notes], False
 
 
 class _Wide:
     """A row for each record, and a column for each label."""
 
-    def __init__(self, labels: Sequence[str], normalized: set[str], taken: set[str]) -> None:
-        self.normalized = normalized
+    def __init__(self, labels: Sequence[str], normalized: set[str], taken: set[str], notes: Record) -> None:
+        self.normalized, self.notes = normalized, notes
         self.columns = dict(zip(labels, _free(labels, taken), strict=True))
         self.headings = []
         for label, heading in self.columns.items():
@@ -98,8 +117,21 @@ class _Wide:
         doubtful = lowest is not None and lowest < writing.review_below
         review = "yes" if doubtful else "nothing found" if doc.text.strip() and not doc.spans else None
         places = {self.columns[label]: [span.key[:2] for span in spans] for label, spans in found.items()}
-        notes = _notes(native.to_record(doc, writing.offsets), columns=places)
+        notes = _notes(native.to_record(doc, writing.offsets), columns=places, **self.notes)
         yield [*cells, Cell(lowest, "0.000"), Cell(review), notes], doubtful
+
+
+def _source(span: Span) -> Any:
+    """What found the span: the model, a dictionary or a rule."""
+    ours = span.meta.get(OURS)
+    return ours.get(SOURCE) if isinstance(ours, dict) else None
+
+
+def _has_other_meta(span: Span) -> bool:
+    return bool(span.meta.keys() - {VALUE, OURS}) or span.meta.get(OURS, {}) not in (
+        {},
+        {SOURCE: _source(span)},
+    )
 
 
 def _look(doc: Doc) -> Look:

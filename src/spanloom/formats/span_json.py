@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from spanloom.errors import quote
@@ -22,7 +22,7 @@ _PARTS = (
     ("text", "entity", "mention"),
     ("score",),
 )
-_SAMPLE_RECORDS = 200
+_SAMPLE_RECORDS, _MOST_RECORDS = 200, 200_000  # those that have spans, and all
 
 
 def recognise(reading: Reading) -> bool:
@@ -38,7 +38,7 @@ def recognise(reading: Reading) -> bool:
 
 def read(reading: Reading) -> Iterator[Doc]:
     records = json_records(reading)
-    sample = list(islice(records, _SAMPLE_RECORDS))
+    sample = list(_sample(records))
     join = chosen_join(reading, [token for _, record in sample for token in _tokens(record)])
     inclusive = _has_inclusive_ends([record for _, record in sample])
     for line, record in chain(sample, records):
@@ -58,6 +58,15 @@ def read(reading: Reading) -> Iterator[Doc]:
             doc = replace(doc, words=words) if doc and max(map(len, tokens)) > 1 else doc
         if doc:
             yield doc
+
+
+def _sample(records: Iterator[tuple[int, Record]]) -> Iterator[tuple[int, Record]]:
+    telling = 0
+    for total, (line, record) in enumerate(records, 1):
+        yield line, record
+        telling += bool((key := _list_key(record)) and record[key])
+        if telling == _SAMPLE_RECORDS or total == _MOST_RECORDS:
+            return
 
 
 def _list_key(record: Record) -> str | None:
