@@ -23,6 +23,7 @@ def read(path, **options):
         ("a.txt", "南京 12 ns\nNew York 3 ns\nWindows 10 5 nz\n#include\n"),
         ("a.txt", "南京 ns 12\nNew York ns 3\nWindows 10 nz 5\n#include\n"),
         ("a.txt", "南京,12\nNew York,3\nWindows 10,5\n#include,1\n"),
+        ("a.txt", '"南京"\t"12"\n"New York"\t"#N/A"\n"Windows 10"\t"~5"\n"#include"\t"NaN"\n'),
         ("a.csv", '南京\n"New York"\nWindows 10\n#include\n'),
         ("a.CSV", 'sep=;\n南京;1,5\n;\n"New York"; 3\nWindows 10;\n#include;1\n'),
         ("a.csv", ",南京,12\n,New York,3\n,Windows 10,5\n,#include,1\n"),
@@ -53,6 +54,7 @@ def test_headings_are_left_out_and_said_to_be(file, name, content):
         ("南京 12\n广州 3\n", ["南京", "广州"], "left out as a count"),
         ("小米 10\n华为\n荣耀\n", ["小米 10", "华为", "荣耀"], "line 1: .*kept in the word"),
         ("南京 12 ns\n广州 3\nWindows 10\n", ["南京", "广州", "Windows 10"], "line 3: .*kept in the word"),
+        ("城市名单\n南京\t12\n", ["城市名单", "南京"], "line 1: .*if it is a title"),
         ("南京，广州，杭州", ["南京，广州，杭州"], "read as one word"),
     ],
 )
@@ -76,6 +78,8 @@ def test_a_tab_or_quotation_marks_settle_where_a_word_ends(file):
         ("a.csv", "南京,广州\n", "line 1: '广州' stands beside"),
         ("a.txt", "南京\n" + "长" * 1001, "line 2: .* limit of 1,000 characters"),
         ("a.txt", "南京".encode("gbk"), "--encoding gb18030"),
+        ("a.csv", ",12\n,3\n", "is empty"),
+        ("a.toml", "[dictionary]", "--rules"),
         ("a.xlsx", b"PK", "as CSV"),
     ],
 )

@@ -18,8 +18,10 @@ MAX_WORD_LENGTH = 1_000  # characters
 MAX_WORDS = 5_000_000  # lines of one file
 
 _PART_OF_SPEECH = "[a-z]|n[a-z]{1,3}|a[dgn]|d[fg]|m[gq]|r[grz]|tg|u[dgjlvz]|v[dginq]|zg|eng"
-_COUNT = re.compile(r"[-+$¥￥('.]*\d[^\u3400-\u9fff]*")  # loosely: real lists have counts such as 3?
-_REMARK = re.compile(f"{_COUNT.pattern}|{_PART_OF_SPEECH}|(?i:n/?a|null|none|-)")
+_COUNT = re.compile(r"[^\w]{0,3}\d[^\u3400-\u9fff]*")  # loosely: real lists have counts such as 3?
+_REMARK = re.compile(
+    f"{_COUNT.pattern}|{_PART_OF_SPEECH}|(?i:n/?a|nan|null|none|-?inf(inity)?|-|#[a-z/0]+[!?]?)"
+)
 _TAIL = re.compile(  # HanLP puts the part of speech first
     rf"(?<!\s)\s++(?:(?P<both>\d+\s+(?:{_PART_OF_SPEECH})|(?:{_PART_OF_SPEECH})\s+\d+)|\d+|{_PART_OF_SPEECH})$"
 )
@@ -66,6 +68,8 @@ def _words(label: str, items: Iterable[object], encoding: str) -> Iterator[str]:
 def _read(path: Path, encoding: str) -> list[str]:
     if path.suffix.lower() in (".xlsx", ".xls"):
         raise SpanloomError(f"{path}: a word list is a text file. Save the sheet as CSV UTF-8.")
+    if path.suffix.lower() == ".toml":
+        raise SpanloomError(f"{path}: this is a file of rules, not a word list. Give it as --rules.")
     if not path.exists() or path.is_dir():
         raise SpanloomError(f"{path}: there is no such file. Give the path of a file with a word a line.")
     reading = Reading(path, ReadOptions(encoding=encoding))
@@ -95,7 +99,7 @@ def _delimiter(reading: Reading, suffix: str) -> str | None:
     """A comma may be part of a word, unless the file is a CSV by its name or by a count on most lines."""
     head = [line.strip() for _, line in reading.head if line.strip()]
     if suffix not in (".csv", ".tsv") and any("\t" in line for line in head):
-        return None
+        return "\t" if any(re.match('"[^"]*"\t', line) for line in head) else None
     for delimiter in "\t,;|，":
         counted = re.compile(rf'\S *{re.escape(delimiter)}[ "]*\d')
         if 2 * sum(bool(counted.search(line)) for line in head) > len(head):
@@ -115,7 +119,13 @@ def _word_column(reading: Reading, table: Iterable[_Row], sheet: bool) -> Iterat
         reading.note("heading", number, "left out as a heading")
     column = named
     if column is None:
-        column = min((cells.index(next(filter(None, cells))) for _, cells in head[skipped:]), default=0)
+        column = _first_column(head[skipped:])
+    counted = [any(map(_COUNT.fullmatch, cells[column + 1 :])) for _, cells in head[skipped:]]
+    if any(counted):
+        for number, _ in head[skipped : skipped + counted.index(True)]:
+            reading.note(
+                "title", number, "read as a word, though it has no count. Remove it if it is a title"
+            )
     for number, cells in chain(head[skipped:], rows):
         if not sheet and len(cells) == 1:
             yield number, cells[0]
@@ -134,6 +144,14 @@ def _word_column(reading: Reading, table: Iterable[_Row], sheet: bool) -> Iterat
             yield number, word
         else:
             reading.note("row without a word", number, f"left out, as column {column + 1} has no word")
+
+
+def _first_column(rows: list[_Row]) -> int:
+    """Empty columns may stand left of the words, but a list without its words is not a list of counts."""
+    if any(cells[0] for _, cells in rows):
+        return 0
+    filled = (i for _, cells in rows for i, cell in enumerate(cells) if cell and not _COUNT.fullmatch(cell))
+    return min(filled, default=0)
 
 
 def _header(head: list[_Row], sheet: bool) -> tuple[int, int | None]:

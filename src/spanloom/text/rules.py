@@ -73,8 +73,9 @@ class Pattern:
         try:
             return regex.compile(self.expression)
         except regex.error as error:
-            at = "" if error.pos is None else f" at character {error.pos + 1}"
-            raise self._error(f"{error.msg}{at} of {quote(self.expression, 200)}.") from None
+            cause, position = error.msg, error.pos  # type: ignore[attr-defined]
+            at = "" if position is None else f" at character {position + 1}"
+            raise self._error(f"{cause}{at} of {quote(self.expression, 200)}.") from None
         except (RecursionError, OverflowError, ValueError, KeyError) as error:
             raise self._error(f"{quote(self.expression, 200)} cannot be compiled: {error}.") from None
 
@@ -134,7 +135,9 @@ class Rules:
     def to_json(self) -> bytes:
         """Labels and patterns keep their order, since it settles ties."""
         stored = {
-            "words": {label: dict(sorted(words.items())) for label, words in self.words.items()},
+            "words": {
+                label: {word: words[word] for word in sorted(words)} for label, words in self.words.items()
+            },
             "patterns": [asdict(pattern) for pattern in self.patterns],
             "blocked": {label: sorted(self.blocked[label]) for label in sorted(self.blocked)},
         }
