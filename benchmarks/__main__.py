@@ -5,12 +5,21 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import accuracy, scale, speed, tasks
+from benchmarks import accuracy, ladder, parts, scale, speed, tasks
 from benchmarks.runs import Folders
 
 PARTS = {
     part.__name__: part
-    for part in (accuracy.entities, accuracy.small, tasks.tasks, speed.speed, scale.data, scale.labels)
+    for part in (
+        accuracy.entities,
+        accuracy.small,
+        tasks.tasks,
+        ladder.ladder,
+        parts.parts,
+        speed.speed,
+        scale.data,
+        scale.labels,
+    )
 }
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -32,11 +33,21 @@ def crfsuite(folders: Folders, name: str, seed: int, size: int | None = None) ->
     return {"F1": 100 * spanloom.evaluate(test, predicted).f1}
 
 
-def ours(folders: Folders, name: str, seed: int, size: int | None = None) -> Figures:
+def ours(folders: Folders, name: str, seed: int, size: int | None = None, **options: Any) -> Figures:
+    """`options` are `train`'s. One that is a function is given the folders, and its result is used."""
     train, dev, test = load(folders.corpora, name, size, seed)
-    tagger = spanloom.train(train, dev, seed=seed)
+    options = {key: value(folders) if callable(value) else value for key, value in options.items()}
+    tagger = spanloom.train(train, dev, seed=seed, **options)
     predicted = list(tagger.tag_many(test))
-    figures = {"F1": 100 * spanloom.evaluate(test, predicted).f1}
+    scores = spanloom.evaluate(test, predicted, model=tagger)
+    figures = {"F1": 100 * scores.f1} | {
+        f"{key} accuracy": 100 * rate for key, rate in scores.classes.items()
+    }
+    if scores.illegal_sequences is not None:
+        figures["percent illegal as raw argmax"] = 100 * scores.illegal_sequences / len(test)
+    if "segmenter" in options:
+        held = tagger.manifest["dev"]
+        figures["percent of dev spans unreachable"] = 100 * held["unreachable_spans"] / held["support"]
     if name == "cluener" and not size:
         whole = joined(test)
         figures["F1 as one text"] = 100 * spanloom.evaluate([whole], [tagger.tag(whole)]).f1

@@ -18,11 +18,14 @@ class Folders:
     work: Path  # for finished runs, and what several runs share
 
 
+System = Callable[[Folders, str, int], Figures]  # also takes a corpus's name and a seed
+
+
 @dataclass(frozen=True)
 class Row:
     corpus: str
     name: str
-    system: Callable[[Folders, str, int], Figures]  # also takes the corpus's name and a seed
+    system: System
     seeds: int = 3
 
 

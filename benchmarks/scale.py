@@ -15,7 +15,7 @@ from benchmarks.runs import Folders
 from benchmarks.speed import SPANLOOM, probe, python, seconds
 from spanloom import Doc, Span
 from spanloom.chain import Chain, best_paths, expectations
-from spanloom.tagging.decoder import legal_chain
+from spanloom.tagging.heads import legal_chain
 from spanloom.text.tagset import TagSet
 
 

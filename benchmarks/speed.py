@@ -46,7 +46,9 @@ def speed(folders: Folders) -> Iterator[str]:
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model")
-        ours = seconds(lambda: python(*SPANLOOM, "train", folders.corpora / CORPORA["cluener"].train, "-o", model))
+        ours = seconds(
+            lambda: python(*SPANLOOM, "train", folders.corpora / CORPORA["cluener"].train, "-o", model)
+        )
         yield f"train: spanloom, the whole command {ours:.0f} s"
         textbook, tenth = Textbook(docs), len(docs) // 10
         theirs = seconds(lambda: textbook.fit(docs[tenth:], docs[:tenth]))

@@ -54,8 +54,7 @@ def crfsuite_pos(folders: Folders, name: str, seed: int) -> Figures:
     train, _, test = load(folders.corpora, name)
     joint = CRFsuite(train, spaced=False).tag_many(test)
     return {
-        "accuracy on given words": 100
-        * spanloom.evaluate(test, WordCRFsuite(train).tag_many(test)).f1,
+        "accuracy on given words": 100 * spanloom.evaluate(test, WordCRFsuite(train).tag_many(test)).f1,
         "F1 from raw text": 100 * spanloom.evaluate(test, joint).f1,
     }
 

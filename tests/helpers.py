@@ -35,3 +35,16 @@ THREE = [
     doc("青崖镇欢迎闻澈", (0, 3, "LOC"), (5, 7, "PER")),
 ]
 SMALL = {"unit_width": 16, "bigram_width": 4, "shape_width": 4, "hidden_width": 16}
+FIT = SMALL | {"hidden_width": 32, "dropout": 0, "unit_dropout": 0, "mention_swap": 0, "learning_rate": 0.03}
+
+AWKWARD = [
+    doc("  岑望舒\u3000在\xa0青崖镇\t见了\r\n岑望舒", (2, 5, "PER"), (8, 11, "LOC"), (16, 19, "PER")),
+    doc("岑\u200b望舒\ufeff到\ue000了\xad青崖镇\ufffd", (0, 4, "PER"), (9, 12, "LOC")),
+    doc("…㈱İ№５：Zoe\u0301在青崖镇", (6, 10, "PER"), (11, 14, "LOC")),
+    doc("型号k72025年上市", (2, 4, "PRODUCT"), (4, 9, "DATE")),
+    doc("“𠮷野澄”加入😀ZorvaTech——真的…", (1, 4, "PER"), (8, 17, "ORG")),
+    doc("\ud83d岑望舒", (1, 4, "PER")),
+    doc("岑望舒说[SEP]和[PAD]在青崖镇", (0, 3, "PER"), (16, 19, "LOC")),
+    doc("备注\u2028岑望舒\x85到了", (3, 6, "PER")),
+    doc("雾书岑舒他甲", (0, 2, "work-of-art"), (2, 4, "人名"), (4, 5, "PER.NOM"), (5, 6, "B-TYPE")),
+]

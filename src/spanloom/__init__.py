@@ -3,15 +3,21 @@
 The names here are the public interface. Everything in the packages below is private.
 """
 
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from spanloom.api import convert, evaluate, score, tag, write
+from spanloom.curation.data import Data
 from spanloom.errors import SpanloomError, SpanloomWarning
+from spanloom.files import PathLike
 from spanloom.formats.io import read, stream
+from spanloom.formats.word_lists import WordLists
 from spanloom.metrics.analysis import Analysis
 from spanloom.metrics.checks import Problem
 from spanloom.metrics.scores import Evaluation
+from spanloom.metrics.standings import Standings
 from spanloom.text.doc import Doc, Source, Span, Word
 from spanloom.training.progress import Progress
 from spanloom.version import __version__
@@ -22,19 +28,24 @@ __all__ = [
     "DemoJob",
     "Doc",
     "Evaluation",
+    "ModelCard",
     "Problem",
     "Progress",
     "Source",
     "Span",
     "SpanloomError",
     "SpanloomWarning",
+    "Standings",
     "Tagger",
+    "VectorsFile",
     "Word",
     "__version__",
     "check",
+    "compare",
     "convert",
     "demo",
     "evaluate",
+    "info",
     "load",
     "normalize",
     "read",
@@ -43,6 +54,7 @@ __all__ = [
     "stream",
     "tag",
     "train",
+    "vectors",
     "write",
 ]
 
@@ -51,6 +63,10 @@ _HEAVY = {
     "CheckReport": "curation.check",
     "check": "curation.check",
     "split": "curation.split",
+    "VectorsFile": "curation.vectors",
+    "vectors": "curation.vectors",
+    "ModelCard": "tagging.card",
+    "info": "tagging.card",
     "normalize": "text.normalize",
     "DemoJob": "synthetic.demo",
     "demo": "synthetic.demo",
@@ -62,7 +78,9 @@ _HEAVY = {
 if TYPE_CHECKING:
     from spanloom.curation.check import CheckReport, check
     from spanloom.curation.split import split
+    from spanloom.curation.vectors import VectorsFile, vectors
     from spanloom.synthetic.demo import DemoJob, demo
+    from spanloom.tagging.card import ModelCard, info
     from spanloom.tagging.tagger import Tagger, load
     from spanloom.text.normalize import normalize
     from spanloom.training.run import train
@@ -75,3 +93,41 @@ else:
 
     def __dir__() -> list[str]:
         return __all__
+
+
+def compare(
+    data: Data,
+    output: PathLike,
+    presets: Sequence[PathLike] | None = None,
+    *,
+    seeds: int = 3,
+    dev: Data | None = None,
+    test: Data | None = None,
+    settings: Mapping[str, Any] | None = None,
+    dictionary: WordLists | None = None,
+    rules: PathLike | None = None,
+    vectors: PathLike | None = None,
+    seed: int = 0,
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> Standings:
+    """Train each preset on the same split of files or `Doc`s, and score it on records kept apart.
+
+    The folder `output` gets the split, the models and a page. Runs that finished there are not repeated.
+    `settings`, `dictionary`, `rules` and `vectors` go to the presets that can use them.
+    `progress` is called with a line of text as each run starts and ends.
+    """
+    from spanloom.curation.compare import PAGE, make_parts, run_all
+    from spanloom.curation.entrants import make_entrants, read_resources
+    from spanloom.report.pages import write_standings
+
+    if seeds < 1 or seed < 0:
+        raise SpanloomError(f"--seeds must be 1 or more and --seed 0 or more, not {seeds} and {seed}.")
+    resources = read_resources(dictionary, rules, vectors, options.get("encoding", "utf-8-sig"))
+    entrants = make_entrants(presets, settings or {}, resources)
+    parts = make_parts(data, dev, test, seed, options)
+    standings = run_all(
+        entrants, parts, Path(output), range(seed, seed + seeds), progress or (lambda _: None)
+    )
+    write_standings(standings, Path(output, PAGE))
+    return standings

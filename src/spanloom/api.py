@@ -12,10 +12,12 @@ from spanloom.formats.options import ReadOptions
 from spanloom.formats.reading import STANDARD_STREAM, Reading
 from spanloom.formats.writing import Writing
 from spanloom.metrics.analysis import TARGET_PRECISION, Analysis, analyse
+from spanloom.metrics.comparison import Comparison
 from spanloom.metrics.profile import mention_hash
 from spanloom.text.doc import Doc
 
 if TYPE_CHECKING:
+    from spanloom.formats.word_lists import WordLists
     from spanloom.tagging.tagger import Tagger
 
 __all__ = ["convert", "evaluate", "score", "tag", "write"]
@@ -29,9 +31,13 @@ def tag(
     *,
     min_score: float = 0.0,
     given_words: bool = False,
+    rules: PathLike | None = None,
+    dictionary: "WordLists | None" = None,
+    block: "WordLists | None" = None,
 ) -> list[Doc]:
     """Tag strings or `Doc`s in one call. To keep a model loaded or to stream, use `load` and `tag_many`."""
-    return list(_loaded(model).tag_many(texts, min_score=min_score, given_words=given_words))
+    tagger = _loaded(model).with_rules(rules, dictionary, block)
+    return list(tagger.tag_many(texts, min_score=min_score, given_words=given_words))
 
 
 def evaluate(
@@ -138,9 +144,18 @@ def _analysis(
         page = Report(Path(report))
     tagger = None if model is None else _loaded(model)
     mentions = _mentions(tagger, train)
-    observe = page.add if page else None
+    softmax = tagger and tagger.manifest["config"].get("head") == "softmax"
+    texts: list[str] = []
+
+    def observe(comparison: Comparison) -> None:
+        if softmax:
+            texts.append(comparison.gold.text)
+        if page:
+            page.add(comparison)
+
     result = analyse(gold, predicted, mentions, target_precision, seed, observe)
-    result = replace(result, mode=mode)
+    illegal = tagger._pipeline.count_illegal(texts) if tagger and softmax else None
+    result = replace(result, mode=mode, illegal_sequences=illegal)
     wanted = [label for label, counts in result.labels.items() if counts.support]
     if tagger and (unseen := sorted(set(wanted) - set(tagger.labels))):
         warn(
@@ -167,9 +182,9 @@ def _mentions(tagger: "Tagger | None", train: Iterable[Doc] | None) -> set[str] 
 
 
 def _loaded(model: "PathLike | Tagger") -> "Tagger":
-    from spanloom.tagging.tagger import Tagger, load
+    from spanloom.tagging.tagger import loaded
 
-    return model if isinstance(model, Tagger) else load(model)
+    return loaded(model)
 
 
 def _is_page(path: PathLike) -> bool:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torchcrf import CRF
 
 from spanloom.chain import Chain, allowed_loss, best_paths, expectations, span_probabilities
-from spanloom.tagging.decoder import legal_chain
+from spanloom.tagging.heads import legal_chain
 from spanloom.text.tagset import TagSet
 
 BIO = TagSet(("X",), "bio")  # O, B, I

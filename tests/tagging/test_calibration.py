@@ -20,3 +20,11 @@ def test_without_evidence_probabilities_stay_as_they_are():
 def test_a_one_sided_dev_set_still_gives_ordered_probabilities(right):
     low, high = Calibration.fit([1.0, 0.99, 0.6] * 5, [right] * 15)([0.5, 0.99])
     assert 0 < low < high < 1
+
+
+def test_the_fit_converges_for_a_model_that_is_nearly_always_right():
+    random = np.random.default_rng(0)
+    log_odds = random.normal(12, 5, 50_000).clip(max=20)
+    right = random.random(len(log_odds)) < 1 / (1 + np.exp(-0.6 * log_odds))
+    fitted = Calibration.fit(1 / (1 + np.exp(-log_odds)), right)
+    assert (fitted.slope, fitted.intercept) == pytest.approx((0.6, 0), abs=0.1)

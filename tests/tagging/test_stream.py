@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from spanloom import Doc, SpanloomError, Word
-from spanloom.tagging.decoder import Decoder, Head, legal_chain
-from spanloom.tagging.features import Featurizer
-from spanloom.tagging.stream import GROUP_CHARACTERS, tag_stream
+from spanloom.tagging.decoder import Decoder
+from spanloom.tagging.featurizer import Featurizer
+from spanloom.tagging.heads import Head, legal_chain
+from spanloom.tagging.stream import GROUP_CHARACTERS, Pipeline
 from spanloom.text.characters import code_points
 from spanloom.text.folding import Folding
+from spanloom.text.rules import Rules
 from spanloom.text.tagset import TagSet
 from spanloom.text.windows import Windowing
 from tests.helpers import TEXT, WANT, spans
@@ -34,12 +36,12 @@ def decoder(scheme="bioes"):
 
     tags = len(tagset)
     head = Head(tagset, legal_chain(tagset, np.zeros((tags, tags)), np.zeros(tags), np.zeros(tags)))
-    featurizer = Featurizer(Folding(), {"unit": code_points("".join(known)).astype(np.uint64)})
-    return Decoder("characters", Windowing(256, 32), featurizer, score, [head])
+    featurizer = Featurizer("characters", Folding(), {"unit": code_points("".join(known)).astype(np.uint64)})
+    return Decoder(Windowing(256, 32), featurizer, score, [head])
 
 
-def tag(texts, scheme="bioes", **options):
-    return [spans(doc) for doc in tag_stream(decoder(scheme), texts, **options)]
+def tag(texts, scheme="bioes", rules=(), **options):
+    return [spans(doc) for doc in Pipeline(decoder(scheme), rules)(texts, **options)]
 
 
 @pytest.mark.parametrize("scheme", ["bio", "bioes"])
@@ -67,7 +69,7 @@ def test_a_span_never_starts_or_ends_with_white_space():
 @pytest.mark.parametrize("threads", [1, 2])
 def test_an_endless_input_is_read_only_a_little_ahead(text, threads):
     read = itertools.count()
-    docs = tag_stream(decoder(), (text for _ in read), threads)
+    docs = Pipeline(decoder())((text for _ in read), threads)
     assert next(docs).text == text
     assert next(read) < GROUP_CHARACTERS
 
@@ -83,3 +85,24 @@ def test_each_given_word_is_one_span_in_every_window(scheme):
 def test_given_words_must_be_given():
     with pytest.raises(SpanloomError, match="record 2 has no words"):
         tag(["", TEXT], given_words=True)
+
+
+@pytest.mark.parametrize("scheme", ["bio", "bioes"])
+@pytest.mark.parametrize("label", ["LOC", "NEW"])
+def test_a_forced_match_is_one_span_wherever_the_seams_fall(scheme, label):
+    word = "长" * 50  # longer than the margin, so some windows cut it
+    texts = ["啊" * n + word + TEXT + "啊" * 300 for n in range(150, 300, 3)]
+    for text, found in zip(texts, tag(texts, scheme, [Rules({label: {word: 1.0}})]), strict=True):
+        at = text.index(TEXT)
+        assert found == [(at - 50, at, label, word), *((a + at, b + at, *rest) for a, b, *rest in WANT)]
+
+
+@pytest.mark.parametrize("scheme", ["bio", "bioes"])
+def test_a_forced_match_ends_where_it_does_and_the_rest_is_decoded_around_it(scheme):
+    (found,) = tag([TEXT], scheme, [Rules({"PER": {"岑望": 1.0}})])
+    assert (found[0], found[-1]) == ((0, 2, "PER", "岑望"), WANT[1])
+
+
+def test_a_later_layer_of_rules_overrules_an_earlier_one_even_with_a_shorter_match():
+    earlier, later = Rules({"A": {"望舒在": 1.0, "青崖镇": 1.0}}), Rules({"B": {"岑望": 1.0}})
+    assert tag([TEXT], rules=[earlier, later]) == [[(0, 2, "B", "岑望"), (4, 7, "A", "青崖镇")]]

@@ -11,11 +11,13 @@ import spanloom
 from spanloom import Doc, Span, SpanloomError, SpanloomWarning
 from spanloom.synthetic.demo import generate
 from spanloom.tagging.scorers import OnnxScorer
-from tests.helpers import SMALL, TEXT, THREE, WANT, doc, python, spans
+from spanloom.training.augment import swap_mentions
+from spanloom.training.config import load_config
+from spanloom.training.data import prepare
+from tests.helpers import AWKWARD, FIT, FORMAT_1, SMALL, TEXT, THREE, WANT, doc, python, spans
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
-FIT = SMALL | {"hidden_width": 32, "dropout": 0, "unit_dropout": 0, "mention_swap": 0, "learning_rate": 0.03}
 SIX_EPOCHS = SMALL | {
     "epochs": 6,
     "batch_size": 1,
@@ -24,18 +26,6 @@ SIX_EPOCHS = SMALL | {
     "schedule": "linear",
 }
 
-AWKWARD = [
-    doc("  岑望舒\u3000在\xa0青崖镇\t见了\r\n岑望舒", (2, 5, "PER"), (8, 11, "LOC"), (16, 19, "PER")),
-    doc("岑\u200b望舒\ufeff到\ue000了\xad青崖镇\ufffd", (0, 4, "PER"), (9, 12, "LOC")),
-    doc("…㈱İ№５：Zoe\u0301在青崖镇", (6, 10, "PER"), (11, 14, "LOC")),
-    doc("型号k72025年上市", (2, 4, "PRODUCT"), (4, 9, "DATE")),
-    doc("“𠮷野澄”加入😀ZorvaTech——真的…", (1, 4, "PER"), (8, 17, "ORG")),
-    doc("\ud83d岑望舒", (1, 4, "PER")),
-    doc("岑望舒说[SEP]和[PAD]在青崖镇", (0, 3, "PER"), (16, 19, "LOC")),
-    doc("备注\u2028岑望舒\x85到了", (3, 6, "PER")),
-    doc("雾书岑舒他甲", (0, 2, "work-of-art"), (2, 4, "人名"), (4, 5, "PER.NOM"), (5, 6, "B-TYPE")),
-]
-
 
 def fitted(docs, epochs=40, **settings):
     return spanloom.train(docs, settings=FIT | {"epochs": epochs} | settings)
@@ -43,14 +33,6 @@ def fitted(docs, epochs=40, **settings):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-@pytest.mark.parametrize("scheme", ["bioes", "BIO"])
-def test_awkward_text_is_learned_and_survives_saving(scheme, tmp_path):
-    fitted(AWKWARD, scheme=scheme).save(tmp_path / "model")
-    tagger = spanloom.load(tmp_path / "model")
-    assert tagger.manifest["heads"][0]["scheme"] == scheme.lower()
-    assert [spans(doc) for doc in tagger.tag_many(AWKWARD)] == [spans(doc) for doc in AWKWARD]
 
 
 def test_an_entity_far_past_the_window_is_learned_found_and_scored():
@@ -123,6 +105,29 @@ def test_a_few_long_documents_spare_one_for_the_dev_set():
     assert fitted(docs, epochs=1).manifest["dev"]["records"] == 1
 
 
+def test_a_text_that_is_most_of_the_data_is_never_held_out():
+    docs = [doc(f"{TEXT}{n}", *WANT) for n in range(60)] + [doc("啊" * 9000 + "闻澈", (9000, 9002, "PER"))]
+    config = load_config("bilstm-crf", {"dev_share": 0.5})
+    assert all(docs[-1] in prepare(docs, None, config, seed)[0] for seed in range(8))
+
+
+def test_records_that_cover_every_label_are_the_ones_held_out():
+    docs = [doc(f"{TEXT}{n}", *WANT, covers=["PER"] if n % 4 else None) for n in range(400)]
+    _, dev = prepare(docs, None, load_config("bilstm-crf"), 0)
+    assert [doc.covers for doc in dev] == [None] * 10
+
+
+def test_spans_that_cannot_be_shown_wrong_do_not_calibrate():
+    with pytest.warns(SpanloomWarning, match="covers none of the labels found"):
+        tagger = spanloom.train(THREE, [doc(TEXT, *WANT, covers=[])], preset="crf")
+    assert tagger.manifest["heads"][0]["calibration"] == {"slope": 1, "intercept": 0}
+
+
+def test_a_light_records_mention_is_seldom_swapped_in():
+    docs = [doc("闻澈", (0, 2, "PER"))] * 500 + [doc("错了", (0, 2, "PER"), weight=0.02)]
+    assert 0 < sum(doc.text == "错了" for doc in swap_mentions(docs, 1, np.random.default_rng(0))) < 30
+
+
 def test_training_stops_when_the_dev_score_does_and_keeps_the_best_weights():
     contrary = [doc(TEXT, (0, 3, "LOC"), (4, 7, "PER"))]  # so that learning only makes it worse
     tagger = spanloom.train(THREE, contrary, settings=FIT | {"epochs": 60, "patience": 25})
@@ -185,6 +190,7 @@ def test_stopping_while_a_checkpoint_is_written_leaves_the_one_before(tmp_path, 
     [
         ({"docs": [*THREE, THREE[0]]}, "the training data"),
         ({"docs": [*THREE[:2], doc(THREE[2].text, (0, 3, "TOWN"))]}, "the labels .*TOWN"),
+        ({"dictionary": {"LOC": ["青崖镇"]}}, "the dictionary data"),
         ({"seed": 1}, r"the seed \(from 0 to 1\)"),
         ({"settings": SIX_EPOCHS | {"dropout": 0.1}}, "the setting dropout"),
     ],
@@ -238,6 +244,8 @@ def test_training_leaves_the_callers_threads_and_random_state_alone():
         ([], "no dev set was held out"),
         ([doc("闻澈", (0, 2, "per"))], "--rename per=PER"),
         ([doc(TEXT, (0, 3, "ORG"))], "text of an earlier one but other labels"),
+        ([doc("青崖\n镇", (0, 4, "LOC"))], "record 4: .* crosses a line break"),
+        ([doc("青崖镇医院", (0, 5, "ORG"), (0, 3, "TOWN"))], "No span is left of TOWN"),
         ([Doc("无标注", covers=[])], "left out 1 unlabelled record .* record 4"),
         ([doc("青崖镇医院", (0, 5, "ORG"), (0, 3, "LOC"))], "dropped 1 overlapping span .* separate models"),
     ],
@@ -264,6 +272,20 @@ def test_a_span_with_an_edge_inside_a_word_is_reported():
         ({"settings": {"dropout": "lots"}}, "setting dropout cannot be 'lots'"),
         ({"preset": "bilstm_crf"}, "Did you mean 'bilstm-crf'"),
         ({"device": "cuda:99"}, "cannot use device 'cuda:99'"),
+        ({"docs": [doc("闻 澈", (1, 2, "X"))]}, "is white space"),
+        ({"preset": "hmm", "settings": {"epochs": 3}}, "hmm model cannot use the setting epochs"),
+        (
+            {"preset": "hmm", "dictionary": {"X": ["闻"]}},
+            "cannot use --dictionary.* rules or crf or a network",
+        ),
+        ({"preset": "crf", "init": FORMAT_1}, "crf model cannot use --init"),
+        ({"preset": "crf", "docs": [*THREE, doc(TEXT, covers=["ORG"])]}, 'the "covers" of record 4'),
+        ({"preset": "crf", "docs": [doc(TEXT, *WANT, weight=2)]}, 'the "weight" of record 1'),
+        ({"preset": "crf", "settings": {"columns": True}}, "needs words with features"),
+        ({"preset": "rules", "docs": []}, "needs labelled data, --rules"),
+        ({"rules": "rules.toml"}, "network model cannot use --rules"),
+        ({"settings": {"label_weights": "PRE:3"}}, "unknown label in label_weights 'PRE'"),
+        ({"settings": {"label_weights": "PER:lots"}}, "such as PER:5"),
         ({"resume": True}, "resume needs"),
     ],
 )

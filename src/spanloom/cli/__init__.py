@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from spanloom.cli import check, convert, demo, evaluate, split, tag, train
+from spanloom.cli import check, compare, convert, demo, evaluate, info, split, tag, train, vectors
+from spanloom.cli.usage import Command
 from spanloom.errors import SpanloomError, SpanloomWarning
 from spanloom.version import __version__
 
@@ -27,8 +28,11 @@ for command in (
     convert.convert,
     check.check,
     split.split,
+    compare.compare,
+    info.info,
+    vectors.vectors,
 ):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -56,7 +60,9 @@ def main(arguments: list[str] | None = None) -> None:
         except SpanloomError as error:
             _fail(str(error))
         except ModuleNotFoundError as error:
-            _fail(f"this command needs {error.name}. For the full install, run `pip install .` in the checkout.")
+            _fail(
+                f"this command needs {error.name}. For the full install, run `pip install .` in the checkout."
+            )
         except OSError as error:
             _fail(f"{error.filename2 or error.filename}: {error.strerror}." if error.filename else str(error))
 

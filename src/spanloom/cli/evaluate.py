@@ -6,7 +6,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import MinScore, Reads, Seed, Threads, reads_files
+from spanloom.cli.options import (
+    Block,
+    Dictionary,
+    MinScore,
+    Reads,
+    RulesFile,
+    Seed,
+    Threads,
+    overruled,
+    reads_files,
+)
 from spanloom.formats.writing import Writing
 from spanloom.metrics.analysis import TARGET_PRECISION, Analysis
 
@@ -32,6 +42,9 @@ def evaluate(
     target_precision: TargetPrecision = TARGET_PRECISION,
     train: Train = None,
     min_score: MinScore = 0.0,
+    dictionary: Dictionary = None,
+    rules: RulesFile = None,
+    block: Block = None,
     given_words: Annotated[
         bool, Option("--given-words", help="Hold spans to the data's words, as for parts of speech.")
     ] = False,
@@ -40,7 +53,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled data, and show why it errs."""
     gold, texts = tee(spanloom.stream(data, **reads))
-    tagger = spanloom.load(model, threads)
+    tagger = overruled(spanloom.load(model, threads), rules, dictionary, block, reads)
     analysis = spanloom.evaluate(
         gold,
         tagger.tag_many(texts, min_score=min_score, given_words=given_words),

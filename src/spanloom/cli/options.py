@@ -4,24 +4,36 @@ import inspect
 import re
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from spanloom.errors import SpanloomError
-from spanloom.formats.registry import READERS, WRITERS
+from spanloom.formats.registry import PAGE, READERS, WRITERS
+
+if TYPE_CHECKING:
+    from spanloom.tagging.tagger import Tagger
 
 Reads = dict[str, Any]
 
 To = Annotated[
     str | None,
-    Option(metavar="FORMAT", help=f"Output format, if not the one its suffix names: {', '.join(WRITERS)}."),
+    Option(metavar="FORMAT", help=f"Output format, if not its suffix's: {', '.join(WRITERS)}, {PAGE}."),
 ]
 Lossy = Annotated[bool, Option("--lossy", help="Write even what the output format cannot hold in full.")]
 ToOffsets = Annotated[str, Option(metavar="UNIT", help="Count output offsets in code-points or utf-16.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Cores to tag with. Default: all, up to 8.")]
 MinScore = Annotated[float, Option(metavar="P", help="Leave out spans whose probability is under P.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+Dictionary = Annotated[
+    list[str] | None, Option(metavar="LABEL=FILE", help="A word list for a label, a word a line. Repeatable.")
+]
+Block = Annotated[
+    list[str] | None,
+    Option(metavar="LABEL=FILE", help="Strings that are never a span of a label. Repeatable."),
+]
+RulesFile = Annotated[Path | None, Option(metavar="FILE.toml", help="Word lists and regular expressions.")]
 
 
 def _reading_options(
@@ -93,13 +105,31 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 
 def pairs(option: str, values: Iterable[str] | None, shape: str) -> dict[str, str]:
     parsed: dict[str, str] = {}
-    for value in values or ():
-        key, _, given = (part.strip() for part in value.replace("＝", "=").partition("="))
-        if not key or not given:
-            raise SpanloomError(f"{option} takes {shape}, not {value!r}.")
+    for key, given in (_pair(option, value, shape) for value in values or ()):
         if parsed.setdefault(key, given) != given:
             raise SpanloomError(f"{option} gives {key} two values, {parsed[key]!r} and {given!r}. Keep one.")
     return parsed
+
+
+def word_lists(option: str, values: Iterable[str] | None) -> dict[str, list[Path]]:
+    lists: dict[str, list[Path]] = {}
+    for label, file in (_pair(option, value, "LABEL=FILE") for value in values or ()):
+        lists.setdefault(label, []).append(Path(file).expanduser())  # a shell leaves ~ alone after =
+    return lists
+
+
+def overruled(
+    tagger: "Tagger", rules: Path | None, dictionary: list[str] | None, block: list[str] | None, reads: Reads
+) -> "Tagger":
+    lists = word_lists("--dictionary", dictionary), word_lists("--block", block)
+    return tagger.with_rules(rules, *lists, encoding=reads["encoding"])
+
+
+def _pair(option: str, value: str, shape: str) -> tuple[str, str]:
+    key, _, given = (part.strip() for part in value.replace("＝", "=").partition("="))
+    if not key or not given:
+        raise SpanloomError(f"{option} takes {shape}, not {value!r}.")
+    return key, given
 
 
 def listed(value: str) -> list[str]:

@@ -1,11 +1,26 @@
 import sys
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import Lossy, MinScore, Reads, Threads, To, ToOffsets, pairs, reads_files
+from spanloom.cli.options import (
+    Block,
+    Dictionary,
+    Lossy,
+    MinScore,
+    Reads,
+    RulesFile,
+    Threads,
+    To,
+    ToOffsets,
+    overruled,
+    pairs,
+    reads_files,
+)
 from spanloom.errors import unknown
 from spanloom.formats.registry import output_format
 from spanloom.text.normalize import VALUE
@@ -22,6 +37,9 @@ def tag(
     output: Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")] = None,
     to: To = None,
     min_score: MinScore = 0.0,
+    dictionary: Dictionary = None,
+    rules: RulesFile = None,
+    block: Block = None,
     given_words: Annotated[
         bool, Option("--given-words", help="Keep the input's words, and choose only their labels.")
     ] = False,
@@ -49,13 +67,15 @@ def tag(
             "--wide makes a sheet. Name an .xlsx, .csv or .tsv file, or pass --to csv."
         )
     kinds = pairs("--normalize", normalize, "LABEL=money or LABEL=date")
+    typing = not (text or inputs) and sys.stdin.isatty()
     # Labels in the input would only be replaced, so a sheet's columns are all kept as they are.
     records = text or spanloom.stream(inputs or "-", **reads | {"label_columns": ()})
-    tagger = spanloom.load(model, threads)
+    tagger = overruled(spanloom.load(model, threads), rules, dictionary, block, reads)
     for label in kinds:
         if label not in tagger.labels:
             raise unknown("label", label, tagger.labels)
-    docs = tagger.tag_many(records, min_score=min_score, given_words=given_words)
+    tagged = partial(tagger.tag_many, min_score=min_score, given_words=given_words)
+    docs = (doc for line in _typed_lines() for doc in tagged([line])) if typing else tagged(records)
     if kinds:
         docs = spanloom.normalize(docs, kinds)
     if output or to or not sys.stdout.isatty():
@@ -75,3 +95,8 @@ def tag(
         for span in doc.spans:
             if span.meta.get(VALUE) is not None:
                 print(f"  {span.text} = {span.meta[VALUE]}")
+
+
+def _typed_lines() -> Iterator[str]:
+    print("Type a text on each line. End with Ctrl-D, or on Windows with Ctrl-Z.", file=sys.stderr)
+    return (line.rstrip("\r\n") for line in sys.stdin)

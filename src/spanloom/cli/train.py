@@ -7,23 +7,36 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import Reads, Seed, pairs, reads_files
+from spanloom.cli.options import Dictionary, Reads, RulesFile, Seed, pairs, reads_files, word_lists
+from spanloom.errors import count
+
+_PRESETS = ", ".join(sorted(path.stem for path in Path(spanloom.__path__[0], "training/presets").iterdir()))
 
 
 @reads_files
 def train(
-    data: Annotated[list[Path], Argument(metavar="DATA...", help="Labelled files.")],
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The model folder to write.")],
     reads: Reads,
+    data: Annotated[
+        list[Path] | None,
+        Argument(metavar="DATA...", help="Labelled files. Only the rules preset needs none."),
+    ] = None,
     dev: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Data to choose the best epoch on. Default: a tenth of DATA."),
+        Option(metavar="FILE", help="Data to score and calibrate on. Default: a tenth of DATA."),
     ] = None,
-    preset: Annotated[str, Option(metavar="NAME|FILE.toml", help="The kind of model.")] = "bilstm-crf",
+    preset: Annotated[str, Option(metavar="NAME|FILE.toml", help=f"One of: {_PRESETS}.")] = "bilstm-crf",
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
     ] = None,
     seed: Seed = 0,
+    dictionary: Dictionary = None,
+    rules: RulesFile = None,
+    vectors: Annotated[Path | None, Option(metavar="FILE", help="Pretrained vectors, as word2vec's.")] = None,
+    segmenter: Annotated[
+        Path | None, Option(metavar="MODEL", help="Tag words, as this segmentation model cuts them.")
+    ] = None,
+    init: Annotated[Path | None, Option(metavar="MODEL", help="Continue from this network.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint of a stopped run.")] = False,
     device: Annotated[str, Option(metavar="NAME", help="Where to train: cpu, cuda or cuda:N.")] = "cpu",
     threads: Annotated[
@@ -34,8 +47,11 @@ def train(
     from spanloom.report.progress import training_progress
 
     chosen = pairs("--set", settings, "KEY=VALUE")
-    docs, dev_docs = spanloom.read(data, **reads), spanloom.read(dev, **reads) if dev else None
-    if not docs:
+    docs, dev_docs = (
+        spanloom.read(data, **reads) if data else [],
+        spanloom.read(dev, **reads) if dev else None,
+    )
+    if data and not docs:
         raise spanloom.SpanloomError(
             f"{', '.join(map(str, data))} holds no examples. Give a file with records."
         )
@@ -47,17 +63,31 @@ def train(
             chosen,
             seed,
             output,
+            dictionary=word_lists("--dictionary", dictionary),
+            rules=rules,
+            vectors=vectors,
+            segmenter=segmenter,
+            init=init,
+            encoding=reads["encoding"],
             resume=resume,
             device=device,
             threads=threads,
             progress=show,
         )
-    run = tagger.manifest["training"]
-    f1 = tagger.history[run["best_epoch"] - 1]["dev_f1"]
-    judged_on = {"given": "the dev set", "held out": "held-out data", None: "its own training data"}[
-        run["dev"]
-    ]
-    print(f"Saved epoch {run['best_epoch']} to {output}: F1 {100 * f1:.1f} on {judged_on}.")
+    print(*_summary(tagger, output), sep="\n")
+
+
+def _summary(tagger: "spanloom.Tagger", output: Path) -> Iterator[str]:
+    run, dev = tagger.manifest["training"], tagger.manifest["dev"]
+    if unit := (run.get("vectors") or {}).get("unit"):
+        yield "Vectors cover {occurrences:.1%} of the text and {entries:.1%} of its vocabulary.".format(
+            **unit
+        )
+    if dev and (unreachable := dev.get("unreachable_spans")):
+        yield f"{count(unreachable, 'dev span')} of {dev['support']:,} cannot be found: a unit holds an edge."
+    saved = f"Saved epoch {run['best_epoch']} to {output}" if tagger.history else f"Saved to {output}"
+    judged_on = "the dev set" if run["dev"] == "given" else "held-out data"
+    yield f"{saved}: F1 {100 * dev['f1']:.1f} on {judged_on}." if dev else f"{saved}."
 
 
 @contextmanager

@@ -87,7 +87,7 @@ def _binary_shape(head: bytes, encoding: str) -> tuple[int, int] | None:
     return (total, width) if _NOT_TEXT.search(whole_lines.decode(encoding, "surrogateescape")) else None
 
 
-def _binary(file: io.BufferedReader, path: Path, encoding: str, total: int, width: int) -> Iterator[Entry]:
+def _binary(file: BinaryIO, path: Path, encoding: str, total: int, width: int) -> Iterator[Entry]:
     if not 0 < 4 * width <= MAX_LINE:
         raise SpanloomError(f"{path}, line 1: a width of {width:,} is not from 1 to {MAX_LINE // 4:,}.")
     file.readline()

@@ -51,6 +51,7 @@ class Analysis(Evaluation):
     oov_recall: float | None
     accuracy: float | None
     segmentation_f1: float | None
+    illegal_sequences: int | None = None
     _ranking: Ranking | None = field(compare=False)
 
     def __repr__(self) -> str:
@@ -74,6 +75,7 @@ class Analysis(Evaluation):
             "oov_recall": self.oov_recall,
             "accuracy": self.accuracy,
             "segmentation_f1": self.segmentation_f1,
+            "illegal_sequences": self.illegal_sequences,
             "frequent_errors": [asdict(error) for error in self.frequent_errors],
         }
 

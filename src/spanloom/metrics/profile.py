@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,17 +16,21 @@ def mention_hash(text: str) -> str:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=6).hexdigest()
 
 
-def profile(docs: Sequence[Doc]) -> dict[str, Any]:
-    """Counts, the deciles of text length, and the distinct mentions as sorted hashes."""
+def profile(docs: Sequence[Doc], earlier: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """Counts, the deciles of text length, and the distinct mentions as sorted hashes.
+
+    The counts and mentions of an `earlier` profile are added to them.
+    """
     lengths = [len(doc.text) for doc in docs]
     labels = Counter(span.label for doc in docs for span in doc.spans)
     mentions = Counter(span.text for doc in docs for span in doc.spans)
+    hashes = {mention_hash(text) for text, _ in mentions.most_common(MAX_MENTIONS)}
     return {
-        "records": len(docs),
-        "characters": sum(lengths),
+        "records": len(docs) + earlier.get("records", 0),
+        "characters": sum(lengths) + earlier.get("characters", 0),
         "length_deciles": deciles(lengths),
-        "labels": dict(sorted(labels.items())),
-        "mentions": " ".join(sorted(mention_hash(text) for text, _ in mentions.most_common(MAX_MENTIONS))),
+        "labels": dict(sorted((labels + Counter(earlier.get("labels"))).items())),
+        "mentions": " ".join(sorted(hashes.union(earlier.get("mentions", "").split()))),
     }
 
 

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from os.path import commonprefix
 from statistics import fmean
 from typing import Any
 
 from spanloom.errors import SpanloomError, quote
-from spanloom.text.doc import Doc, Span, place
+from spanloom.text.doc import OURS, Doc, Span, place
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Evaluation(Counts):
 
     labels: Mapping[str, Counts]
     mode: str = "strict"
+    classes: Mapping[str, float] = field(default_factory=dict)  # the accuracy of each whole-text class
 
     @property
     def macro(self) -> Average:
@@ -63,7 +64,8 @@ class Evaluation(Counts):
 
     def to_dict(self) -> dict[str, Any]:
         labels = {label: counts.to_dict() for label, counts in self.labels.items()}
-        return super().to_dict() | {"mode": self.mode, "macro": vars(self.macro), "labels": labels}
+        more = {"mode": self.mode, "macro": vars(self.macro), "labels": labels, "classes": dict(self.classes)}
+        return super().to_dict() | more
 
 
 def evaluate(
@@ -78,12 +80,14 @@ def evaluate(
     right: Counter[str] = Counter()
     wrong: Counter[str] = Counter()
     wanted: Counter[str] = Counter()
+    classes: Counter[tuple[str, bool]] = Counter()
     labelled = False
     for truth, guess in paired(gold, predicted):
         labelled |= truth.labelled
         wanted.update(label for _, _, label in {span.key for span in truth.spans})
         for span, is_right in judged(truth, guess):
             (right if is_right else wrong)[span.label] += 1
+        classes.update(_judged_classes(truth, guess))
         if observe:
             observe(truth, guess)
     if not labelled:
@@ -92,7 +96,12 @@ def evaluate(
         label: Counts(right[label], wrong[label], wanted[label] - right[label])
         for label in sorted(wanted | wrong)
     }
-    return Evaluation(right.total(), wrong.total(), wanted.total() - right.total(), labels)
+    accuracies = {
+        name: classes[name, True] / (classes[name, True] + classes[name, False]) for name, _ in classes
+    }
+    return Evaluation(
+        right.total(), wrong.total(), wanted.total() - right.total(), labels, classes=accuracies
+    )
 
 
 def judged(gold: Doc, predicted: Doc) -> Iterator[tuple[Span, bool]]:
@@ -104,6 +113,14 @@ def judged(gold: Doc, predicted: Doc) -> Iterator[tuple[Span, bool]]:
             yield span, True
         elif key not in undecided and (gold.covers is None or span.label in gold.covers):
             yield span, False
+
+
+def _judged_classes(gold: Doc, predicted: Doc) -> Iterator[tuple[str, bool]]:
+    """Only a class with a score was predicted: the others were passed through from the input."""
+    match predicted.meta.get(OURS):
+        case {"class_scores": dict(scores)}:
+            for name in filter(gold.classes.__contains__, scores):
+                yield name, gold.classes[name] == predicted.classes.get(name)
 
 
 def paired(gold: Iterable[Doc], predicted: Iterable[Doc]) -> Iterator[tuple[Doc, Doc]]:

@@ -1,6 +1,7 @@
 """From each unit's feature ids to one vector."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -12,30 +13,54 @@ class Lookup(nn.Embedding):
         nn.init.normal_(self.weight, std=0.1)
 
 
+class Bag(Lookup):
+    """The sum of the vectors of a unit's several ids."""
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return super().forward(ids).sum(dim=2)
+
+
 class SpellingCNN(nn.Module):
     """A word's vector from its letters: the strongest response of each filter along the word."""
 
-    def __init__(self, vocabulary: int, width: int, letter_width: int = 24) -> None:
+    def __init__(self, vocabulary: int, width: int, letter_width: int) -> None:
         super().__init__()
         self.letters = Lookup(vocabulary, letter_width)
         self.filters = nn.Linear(3 * letter_width, width)
 
     def forward(self, ids: Tensor) -> Tensor:
-        letters = self.letters(ids)  # (rows, units, letters, letter width)
+        letters = self.letters(ids)  # (units, rows, letters, letter width)
         trigrams = torch.cat([letters[:, :, :-2], letters[:, :, 1:-1], letters[:, :, 2:]], dim=-1)
-        responses: Tensor = self.filters(trigrams)  # (rows, units, letters - 2, width)
+        responses: Tensor = self.filters(trigrams)  # (units, rows, letters - 2, width)
         return responses.max(dim=2).values
 
 
+class SpellingBiLSTM(nn.Module):
+    """The same from an LSTM. Every word is spelled in as many places, so blanks are read as letters."""
+
+    def __init__(self, vocabulary: int, width: int, letter_width: int) -> None:
+        super().__init__()
+        self.letters = Lookup(vocabulary, letter_width)
+        self.rightward = nn.LSTM(letter_width, width - width // 2)
+        self.leftward = nn.LSTM(letter_width, width // 2)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        letters = self.letters(ids.flatten(0, 1).transpose(0, 1))  # (letters, words, letter width)
+        states = torch.cat([self.rightward(letters)[0], self.leftward(letters.flip(0))[0]], dim=-1)
+        return states.max(dim=0).values.reshape(ids.shape[0], ids.shape[1], -1)
+
+
 class Embeddings(nn.Module):
-    def __init__(self, vocabularies: Mapping[str, int], widths: Mapping[str, int]) -> None:
+    def __init__(
+        self, vocabularies: Mapping[str, int], widths: Mapping[str, int], spelling: str, letter_width: int
+    ) -> None:
         super().__init__()
         self.width = sum(widths.values())
+        speller = {"cnn": SpellingCNN, "bilstm": SpellingBiLSTM}[spelling]
+        kinds: dict[str, Callable[[int, int], nn.Module]]
+        kinds = {"spelling": partial(speller, letter_width=letter_width), "dictionary": Bag}
         self.features = nn.ModuleDict(
-            {
-                name: (SpellingCNN if name == "spelling" else Lookup)(vocabularies[name], width)
-                for name, width in widths.items()
-            }
+            {name: kinds.get(name, Lookup)(vocabularies[name], width) for name, width in widths.items()}
         )
 
     def forward(self, ids: Mapping[str, Tensor]) -> Tensor:

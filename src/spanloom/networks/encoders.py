@@ -28,3 +28,73 @@ class BiLSTM(nn.Module):
         rightward, _ = self.rightward(inputs)
         leftward, _ = self.leftward(reverse(inputs, self.leftward.input_size))
         return torch.cat([rightward, reverse(leftward, self.leftward.hidden_size)], dim=-1)
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.project = nn.Linear(input_width, 3 * width)
+
+    def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
+        queries, keys, values = self.project(states).transpose(0, 1).split(self.width, dim=-1)
+        affinities = queries @ keys.transpose(1, 2) / self.width**0.5  # (rows, units, units)
+        hidden = padding(states, lengths).permute(1, 2, 0)
+        attended: Tensor = affinities.masked_fill(hidden, -torch.inf).softmax(dim=-1) @ values
+        return attended.transpose(0, 1)
+
+
+class SentenceCNN(nn.Module):
+    """One vector for a row: the strongest response of each filter over two units, and over three."""
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.pairs = nn.Linear(2 * input_width, width - width // 2)
+        self.triples = nn.Linear(3 * input_width, width // 2)
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        inputs = inputs.masked_fill(padding(inputs, lengths), 0)
+        blank = torch.zeros_like(inputs[:1])
+        pairs = torch.cat([inputs, torch.cat([inputs[1:], blank])], dim=-1)
+        triples = torch.cat([torch.cat([blank, inputs[:-1]]), pairs], dim=-1)
+        return pooled(torch.cat([self.pairs(pairs), self.triples(triples)], dim=-1), lengths).tanh()
+
+
+class Encoder(nn.Module):
+    """BiLSTM layers, joined by any attention over their states and any CNN over their input."""
+
+    def __init__(
+        self, input_width: int, hidden_width: int, layers: int, attention: int, cnn: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.width, self.dropout = 2 * hidden_width + attention + cnn, dropout
+        widths = [input_width, *[2 * hidden_width] * (layers - 1)]
+        self.layers = nn.ModuleList(BiLSTM(width, hidden_width) for width in widths)
+        self.attention = SelfAttention(2 * hidden_width, attention) if attention else None
+        self.cnn = SentenceCNN(input_width, cnn) if cnn else None
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        states = inputs = self._drop(inputs)  # (units, rows, width)
+        for layer in self.layers:
+            states = self._drop(layer(states, lengths))
+        joined = []
+        if self.attention:
+            joined.append(self._drop(self.attention(states, lengths)))
+        if self.cnn:
+            joined.append(self._drop(self.cnn(inputs, lengths)).expand(states.shape[0], -1, -1))
+        return torch.cat([states, *joined], dim=-1) if joined else states
+
+    def _drop(self, states: Tensor) -> Tensor:
+        if not self.training or not self.dropout:
+            return states
+        return states * torch.rand_like(states).ge_(self.dropout).div_(1 - self.dropout)
+
+
+def padding(states: Tensor, lengths: Tensor) -> Tensor:
+    """(units, rows, 1): where `states` holds padding."""
+    return (torch.arange(states.shape[0], device=states.device)[:, None] >= lengths)[:, :, None]
+
+
+def pooled(states: Tensor, lengths: Tensor) -> Tensor:
+    """(rows, width): the maximum over each row's units."""
+    return states.masked_fill(padding(states, lengths), -torch.inf).max(dim=0).values

@@ -1,60 +1,93 @@
-"""A chain head: tag scores for each unit, and the learned scores of moves between tags."""
+"""Heads score each unit's tags. They differ in how they are trained, and all decode by the one chain."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from spanloom.chain import Chain, allowed_loss
-from spanloom.tagging.decoder import legal_chain
+from spanloom.chain import Chain
+from spanloom.networks.losses import Targets, Transitions, as_chain, chain_loss, softmax_loss
 from spanloom.text.tagset import OUTSIDE, TagSet
-from spanloom.text.units import Indices
 
 
-class ChainHead(nn.Module):
+class SoftmaxHead(nn.Module):
+    """Learns each unit by itself. Its chain scores every legal move alike."""
+
     def __init__(self, input_width: int, tagset: TagSet) -> None:
         super().__init__()
         self.tagset = tagset
         self.scores = nn.Linear(input_width, len(tagset))
+
+    def forward(self, states: Tensor) -> Tensor:
+        scores: Tensor = self.scores(states)
+        return scores
+
+    def transitions(self) -> Transitions:
+        zeros, tags = self.scores.bias.new_zeros, len(self.tagset)
+        return zeros(tags, tags), zeros(tags), zeros(tags)
+
+    def chain(self) -> Chain:
+        return as_chain(self.tagset, self.transitions())
+
+    def loss(self, scores: Tensor, targets: Targets) -> Tensor:
+        return softmax_loss(scores, targets)
+
+
+class ChainHead(SoftmaxHead):
+    """A CRF: it also learns the scores of moves between tags, and is trained on whole paths."""
+
+    def __init__(self, input_width: int, tagset: TagSet) -> None:
+        super().__init__(input_width, tagset)
         self.moves = nn.Parameter(torch.zeros(len(tagset), len(tagset)))
         self.start = nn.Parameter(torch.zeros(len(tagset)))
         self.end = nn.Parameter(torch.zeros(len(tagset)))
         with torch.no_grad():
             self.moves[OUTSIDE, OUTSIDE] = 1.0  # most text is no entity
 
+    def transitions(self) -> Transitions:
+        return self.moves, self.start, self.end
+
+    def loss(self, scores: Tensor, targets: Targets) -> Tensor:
+        return chain_loss(scores, self.tagset, self.transitions(), targets)
+
+
+class BoundaryTypeHead(nn.Module):
+    """A CRF that finds spans of any label, and a softmax that gives the units inside them a label.
+
+    A tag's score is its boundary's score plus its label's log probability, so one chain decodes both.
+    """
+
+    def __init__(self, input_width: int, tagset: TagSet) -> None:
+        super().__init__()
+        self.tagset = tagset
+        self.boundaries = ChainHead(input_width, TagSet(("entity",), tagset.scheme))
+        self.types = nn.Linear(input_width, len(tagset.labels))
+        self.boundary_of = np.zeros(len(tagset), np.int64)  # (tags,)
+        self.boundary_of[tagset.roles] = self.boundaries.tagset.roles
+
     def forward(self, states: Tensor) -> Tensor:
-        scores: Tensor = self.scores(states)
-        return scores
+        types = nn.functional.pad(self.types(states).log_softmax(dim=-1), (1, 0))  # O has no label
+        scores: Tensor = self.boundaries(states)[:, :, self.boundary_of.tolist()]
+        return scores + types[:, :, (self.tagset.label_of + 1).tolist()]
+
+    def transitions(self) -> Transitions:
+        (moves, start, end), tags = self.boundaries.transitions(), self.boundary_of.tolist()
+        return moves[tags][:, tags], start[tags], end[tags]
 
     def chain(self) -> Chain:
-        return legal_chain(self.tagset, *map(as_array, (self.moves, self.start, self.end)))
+        return as_chain(self.tagset, self.transitions())
 
-    def loss(
-        self, scores: Tensor, lengths: Indices, allowed: NDArray[np.bool_], weights: NDArray[np.float64]
-    ) -> Tensor:
-        """The rows' weighted sum of the allowed-tags loss. The chain runs on the CPU whatever the device."""
-        result = allowed_loss(self.chain(), as_array(scores), lengths, allowed, weights)
-        gradients = result.units, result.moves, result.start, result.end
-        loss: Tensor = _KnownGradients.apply(  # type: ignore[no-untyped-call]
-            float(result.value @ weights), gradients, scores, self.moves, self.start, self.end
+    def loss(self, scores: Tensor, targets: Targets) -> Tensor:
+        groups = [np.flatnonzero(self.boundary_of == tag) for tag in range(len(self.boundaries.tagset))]
+        # Summing the labels' probabilities away gives back each boundary's score.
+        boundaries = torch.stack([scores[:, :, tags].logsumexp(dim=2) for tags in groups], dim=2)
+        allowed = np.stack([targets.allowed[:, :, tags].any(axis=2) for tags in groups], axis=2)
+        types = targets.allowed[:, :, self.tagset.roles].any(axis=3) | targets.allowed[:, :, [OUTSIDE]]
+        return self.boundaries.loss(boundaries, replace(targets, allowed=allowed)) + softmax_loss(
+            scores[:, :, self.tagset.roles[:, 0]], replace(targets, allowed=types)
         )
-        return loss
 
 
-class _KnownGradients(torch.autograd.Function):
-    """Joins a value and its gradients, both computed elsewhere, to the graph."""
-
-    @staticmethod
-    def forward(context: Any, value: float, gradients: tuple[NDArray[Any], ...], *inputs: Tensor) -> Tensor:
-        context.gradients = [torch.from_numpy(g).to(x) for g, x in zip(gradients, inputs, strict=True)]
-        return inputs[-1].new_tensor(value)
-
-    @staticmethod
-    def backward(context: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, *(outer * gradient for gradient in context.gradients)
-
-
-def as_array(tensor: Tensor) -> NDArray[Any]:
-    return tensor.detach().to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()
+Head = SoftmaxHead | BoundaryTypeHead
+HEADS: dict[str, type[Head]] = {"crf": ChainHead, "softmax": SoftmaxHead, "boundary-type": BoundaryTypeHead}

@@ -1,4 +1,4 @@
-"""Self-contained HTML pages: an evaluation's report, and tagged text."""
+"""Self-contained HTML pages: an evaluation's report, a comparison of presets, and tagged text."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,8 +13,10 @@ from spanloom.errors import SpanloomError, count, quote
 from spanloom.formats.writing import Writing
 from spanloom.metrics.analysis import Analysis
 from spanloom.metrics.comparison import Comparison
+from spanloom.metrics.standings import Standings
 from spanloom.report import phrases
 from spanloom.report.marks import marked
+from spanloom.report.standings import HEADINGS, cells, notes, verdict
 from spanloom.text.doc import Doc, place
 from spanloom.version import __version__
 
@@ -93,6 +95,22 @@ def write_tagged(docs: Iterable[Doc], writing: Writing) -> None:
         "tagged.html", writing, labels, records=records, total=total, spans=labels, below=writing.review_below
     )
     writing.finish()
+
+
+def write_standings(standings: Standings, path: Path) -> None:
+    from spanloom.report.plots import standings_plots
+
+    _render(
+        "standings.html",
+        Writing(path, "html"),
+        [],
+        verdict=verdict(standings),
+        headings=HEADINGS,
+        rows=[(standing, cells(standing, standings)) for standing in standings.presets.values()],
+        best=standings.best,
+        plots=list(standings_plots(standings)),
+        notes=list(notes(standings)),
+    )
 
 
 def _render(template: str, writing: Writing, labels: Iterable[str], **values: object) -> None:

@@ -44,6 +44,10 @@ def findings(analysis: Analysis) -> Iterator[tuple[str, str]]:
         yield "accuracy", f"{percent(analysis.accuracy)} on the gold words"
     if analysis.segmentation_f1 is not None:
         yield "words", f"segmentation F1 {percent(analysis.segmentation_f1)}, joint F1 {percent(analysis.f1)}"
+    for name, accuracy in analysis.classes.items():
+        yield printable(name), f"accuracy {percent(accuracy)}"
+    if (illegal := analysis.illegal_sequences) is not None:
+        yield "raw argmax", f"is an illegal sequence in {illegal:,} of {analysis.records:,} records"
     if analysis.calibration_error is not None:
         yield f"precision {100 * analysis.target_precision:g}", _remedy(analysis)
 

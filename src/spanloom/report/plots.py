@@ -16,11 +16,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from spanloom.metrics.analysis import Analysis
-from spanloom.metrics.uncertainty import Ranking, Threshold
+from spanloom.metrics.standings import Standings
+from spanloom.metrics.uncertainty import Interval, Ranking, Threshold
 from spanloom.report.phrases import percent, printable
+from spanloom.report.standings import in_bytes, in_seconds, rounded
 
 MAX_LABELS, MAX_LABEL_LENGTH, MAX_POINTS = 20, 20, 400
-INK, GREY, RULE, BLUE, ORANGE = "#1f2733", "#667085", "#e4e7ec", "#2f62d6", "#e8833a"
+INK, GREY, PALE, RULE, BLUE, ORANGE = "#1f2733", "#667085", "#98a2b3", "#e4e7ec", "#2f62d6", "#e8833a"
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "spanloom",  # the same figures give the same bytes
@@ -71,6 +73,21 @@ def model_plots(analysis: Analysis, history: Sequence[Mapping[str, Any]]) -> Ite
         yield Plot(
             "Precision against recall", note, _svg(partial(_trade_off, ranking, analysis.threshold), size)
         )
+
+
+def standings_plots(standings: Standings) -> Iterator[Plot]:
+    height = 0.9 + 0.34 * len(standings.presets)
+    note = "The mean, its 95% interval, and a tick for each seed."
+    yield Plot("F1", note, _svg(partial(_f1, standings), (5.4, height)))
+    note = "An interval that reaches 0 is within noise, and blue in every plot."
+    yield Plot("Against the best", note, _svg(partial(_differences, standings), (5.4, height)))
+    for title, note, figure, shown in (
+        ("Tagging speed", "Characters a second, on one core.", "characters_per_second", rounded),
+        ("Training time", "On one core.", "training_seconds", in_seconds),
+        ("Peak memory in training", "Of the whole process.", "training_memory", in_bytes),
+        ("Size on disk", "Of the model's folder.", "size", in_bytes),
+    ):
+        yield Plot(title, note, _svg(partial(_costs, standings, figure, shown), (5.4, height - 0.5)))
 
 
 def _svg(draw: Callable[[Axes], None], inches: tuple[float, float]) -> str:
@@ -156,6 +173,49 @@ def _trade_off(ranking: Ranking, threshold: Threshold | None, axes: Axes) -> Non
     _shares(axes, "recall", "precision")
 
 
+def _f1(standings: Standings, axes: Axes) -> None:
+    for row, (standing, colour) in enumerate(
+        zip(standings.presets.values(), _rows(standings, axes), strict=True)
+    ):
+        _whisker(axes, row, standing.f1, standing.f1_interval, colour)
+        if len(standing.runs) > 1:
+            axes.plot(
+                [100 * run.f1 for run in standing.runs], [row] * len(standing.runs), "|", color=INK, ms=11
+            )
+    axes.set_xlabel("F1 on the test records")
+
+
+def _differences(standings: Standings, axes: Axes) -> None:
+    axes.axvline(0, color=INK, lw=0.8)
+    for row, (standing, colour) in enumerate(
+        zip(standings.presets.values(), _rows(standings, axes), strict=True)
+    ):
+        _whisker(axes, row, standing.difference, standing.difference_interval, colour)
+    axes.set_xlabel("points of F1")
+
+
+def _costs(standings: Standings, figure: str, shown: Callable[[float], str], axes: Axes) -> None:
+    values = [getattr(standing, figure) for standing in standings.presets.values()]
+    bars = axes.barh(range(len(values)), values, 0.55, color=_rows(standings, axes))
+    axes.bar_label(bars, [shown(value) for value in values], padding=4)
+    axes.margins(x=0.14)
+    axes.set_xticks([])
+    axes.spines["bottom"].set_visible(False)
+
+
+def _rows(standings: Standings, axes: Axes) -> list[str]:
+    """Give each preset a row, and return the rows' colours."""
+    axes.set_yticks(range(len(standings.presets)), [_short(name, 30) for name in standings.presets])
+    axes.set_ylim(len(standings.presets) - 0.5, -0.5)
+    return [BLUE if standing.within_noise else PALE for standing in standings.presets.values()]
+
+
+def _whisker(axes: Axes, row: int, rate: float, interval: Interval, colour: str) -> None:
+    axes.hlines(row, 100 * interval.low, 100 * interval.high, color=colour, lw=2)
+    axes.plot(100 * rate, row, "o", color=colour, ms=6)
+    axes.grid(True, axis="x")
+
+
 def _shares(axes: Axes, across: str, up: str) -> None:
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=across, ylabel=up)
     for axis in axes.xaxis, axes.yaxis:
@@ -164,8 +224,8 @@ def _shares(axes: Axes, across: str, up: str) -> None:
     axes.grid()
 
 
-def _short(label: str) -> str:
+def _short(label: str, limit: int = MAX_LABEL_LENGTH) -> str:
     line = " ".join(printable(label).split())
     # The middle goes, since long labels tend to be paths that differ at their ends.
-    half = MAX_LABEL_LENGTH // 2
-    return line if len(line) <= MAX_LABEL_LENGTH else f"{line[: half - 1]}…{line[-half:]}"
+    half = limit // 2
+    return line if len(line) <= limit else f"{line[: half - 1]}…{line[-half:]}"

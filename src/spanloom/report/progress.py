@@ -11,7 +11,7 @@ from spanloom.training.progress import Progress
 
 @contextmanager
 def training_progress(epoch_lines: bool = True) -> Iterator[Callable[[Progress], None]]:
-    console = Console(stderr=True, highlight=False, soft_wrap=True)
+    console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
     with rich.progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("training", total=None)
 
@@ -24,6 +24,9 @@ def training_progress(epoch_lines: bool = True) -> Iterator[Callable[[Progress],
                     f"epoch {line['epoch']:>{len(str(progress.epochs))}}/{progress.epochs}  "
                     f"loss {line['train_loss']:7.3f}  dev loss {line['dev_loss']:7.3f}  "
                     f"dev F1 {100 * line['dev_f1']:5.1f}"
+                    + "".join(
+                        f"  {name} {100 * rate:5.1f}" for name, rate in line.get("dev_classes", {}).items()
+                    )
                 )
 
         yield show

@@ -37,7 +37,8 @@ def highlighted(doc: Doc) -> Text:
         shown.append(literal(doc.text[position:offset], f"bold {colours[-1]}" if colours else ""))
         shown.append(literal(mark, f"dim {colour}"))
         colours, position = [*colours, colour] if opens else colours[:-1], offset
-    return shown + literal(doc.text[position:])
+    shown.append(literal(doc.text[position:]))
+    return shown + literal("".join(f"  {name}: {value}" for name, value in doc.classes.items()), "dim")
 
 
 def score_table(scores: Evaluation) -> Table:
@@ -58,7 +59,7 @@ def summary(analysis: Analysis) -> RenderableType:
     kinds = (f"{n:,} {kind_name(kind)}" for kind, n in analysis.errors.items() if n)
     lines.add_row("errors", ", ".join(kinds) or "none")
     for finding in findings(analysis):
-        lines.add_row(*finding)
+        lines.add_row(*map(literal, finding))
     return Padding(lines, (1, 2, 0, 2), expand=False)
 
 

@@ -55,11 +55,28 @@ class ModelFiles:
         foreign = check_destination(folder)
         with replacing_folder(folder) as draft:
             for entry in foreign:
-                (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, draft / entry.name)
+                if entry.is_dir() and not entry.is_symlink():
+                    shutil.copytree(entry, draft / entry.name, symlinks=True)
+                else:
+                    shutil.copy2(entry, draft / entry.name, follow_symlinks=False)
             for name, content in self.files.items():
                 (draft / name).write_bytes(content)
             manifest = json.dumps(self.manifest, ensure_ascii=False, indent=1) + "\n"
             (draft / MANIFEST).write_bytes(manifest.encode("utf-8", "backslashreplace"))
+
+    def but(self, description: Mapping[str, Any], files: Mapping[str, bytes] = {}) -> "ModelFiles":
+        """A copy with these entries of the manifest replaced, and these files added."""
+        kept = {key: value for key, value in self.manifest.items() if key != "checksums"}
+        return self.pack({**kept, **description}, {**self.files, **files})
+
+    def holding(self, key: str, part: "ModelFiles") -> "ModelFiles":
+        """A copy with another model inside it."""
+        return self.but({key: part.manifest}, {f"{key}.{name}": data for name, data in part.files.items()})
+
+    def part(self, key: str) -> "ModelFiles | None":
+        if not (manifest := self.manifest[key]):
+            return None
+        return ModelFiles(manifest, {name: self.files[f"{key}.{name}"] for name in manifest["checksums"]})
 
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.files[name])
@@ -71,6 +88,11 @@ def check_destination(folder: Path) -> list[Path]:
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise SpanloomError(
             f"cannot write {folder}: {parent} is not a writable folder. Choose another place."
+        )
+    if folder.resolve() == Path.cwd() or os.path.ismount(folder.resolve()):
+        raise SpanloomError(
+            f"{folder} is the working folder or a mount point, which cannot be replaced in one step. "
+            f"Name a folder inside it, such as {folder / 'model'}."
         )
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return []
@@ -95,9 +117,9 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     except ValueError as error:
         raise SpanloomError(f"{path} is damaged: {error}. {_REMEDY}") from None
     match manifest:
-        case {"format": int(), "checksums": dict()}:
+        case {"format": int(), "spanloom": str(), "checksums": dict()}:
             return dict(manifest)
-        case {"format": int(version)} if version not in SUPPORTED_FORMATS:
+        case {"format": int(version), "spanloom": str()} if version not in SUPPORTED_FORMATS:
             return dict(manifest, checksums={})
     raise SpanloomError(f"{path} is damaged, or is not a spanloom manifest. {_REMEDY}")
 

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from spanloom.chain import Scores
-from spanloom.tagging.features import Ids
+from spanloom.tagging.featurizer import Ids
 from spanloom.text.units import Indices
 
 
@@ -32,7 +32,8 @@ onnxruntime = _import_onnxruntime()
 
 class Scorer(Protocol):
     def __call__(self, ids: Ids, lengths: Indices) -> Sequence[Scores]:
-        """From ids (rows, units, ...) to each head's scores (rows, units, tags)."""
+        """From ids (rows, units, ...) to each head's scores (rows, units, tags), followed by each
+        class's log probabilities (rows, values)."""
 
 
 class OnnxScorer:

@@ -1,18 +1,18 @@
 """Tagging any number of texts of any length, in order, with a bounded amount in flight."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, compress, islice
 from typing import TypeVar
 
-import numpy as np
-
-from spanloom.tagging.decoder import Decoder, Found
-from spanloom.tagging.given_words import Edges, word_edges
-from spanloom.text.characters import trim
-from spanloom.text.doc import Doc, Span
+from spanloom.tagging.decoder import Decoded, Decoder
+from spanloom.tagging.passages import Passage, required_words
+from spanloom.tagging.records import Pending
+from spanloom.text.doc import Doc, Span, flatten
+from spanloom.text.rules import Rules
 from spanloom.text.windows import Window
 
 GROUP_CHARACTERS = 16_384  # one thread's job at a time: enough to sort into batches of like length
@@ -23,82 +23,85 @@ Result = TypeVar("Result")
 
 
 @dataclass
-class _Pending:
-    """A record whose spans are still being gathered."""
-
-    given: str | Doc
-    text: str
-    words: Edges | None
-    spans: list[Span] = field(default_factory=list)
-    reached: dict[int, int] = field(default_factory=dict)  # by head: where its last span ended
-
-    def words_in(self, window: Window) -> Edges:
-        assert self.words is not None
-        first = np.searchsorted(self.words[:, 1], window.start, side="right")
-        return self.words[first : np.searchsorted(self.words[:, 0], window.end)] - window.start
-
-    def add(self, window: Window, heads: list[list[Found]], min_score: float) -> None:
-        for head, found in enumerate(heads):
-            for start, end, label, score in found:
-                start, end = start + window.start, end + window.start
-                # Neighbouring windows may disagree about their seam; then the earlier span stands.
-                if max(window.own_start, self.reached.get(head, 0)) <= start < window.own_end:
-                    self.reached[head] = end
-                    start, end = trim(self.text, start, end)
-                    if start < end and (score := round(score, 6)) >= min_score:
-                        self.spans.append(Span(start, end, label, self.text[start:end], score))
-
-    def finish(self) -> Doc:
-        if isinstance(self.given, str):
-            return Doc(self.text, self.spans)
-        return replace(self.given, spans=self.spans, covers=None, candidates=())
-
-
-@dataclass
 class _Group:
-    windows: list[tuple[_Pending, Window]] = field(default_factory=list)
-    completes: list[_Pending] = field(default_factory=list)
+    windows: list[tuple[Pending, Window]] = field(default_factory=list)
+    completes: list[Pending] = field(default_factory=list)
     size: int = 0
 
-
-def tag_stream(
-    decoder: Decoder,
-    records: Iterable[str | Doc],
-    threads: int = 1,
-    min_score: float = 0.0,
-    given_words: bool = False,
-) -> Iterator[Doc]:
-    def decode(group: _Group) -> tuple[_Group, list[list[list[Found]]]]:
-        texts = [record.text[window.start : window.end] for record, window in group.windows]
-        words = [record.words_in(window) for record, window in group.windows] if given_words else None
-        return group, decoder(texts, words)
-
-    for group, found in _in_order(decode, _groups(decoder, records, given_words), threads):
-        for (record, window), heads in zip(group.windows, found, strict=True):
-            record.add(window, heads, min_score)
-        yield from (record.finish() for record in group.completes)
+    def passages(self) -> list[Passage]:
+        return [Passage.of(record.text, at, record.words, record.forced) for record, at in self.windows]
 
 
-def _groups(decoder: Decoder, records: Iterable[str | Doc], given_words: bool) -> Iterator[_Group]:
-    group = _Group()
-    for index, given in enumerate(records):
-        if not isinstance(given, str | Doc):
-            raise TypeError(f"the item at index {index} is {given!r:.60}, not a string or a Doc")
-        words = word_edges(given, index) if given_words else None
-        record = _Pending(given, given if isinstance(given, str) else given.text, words)
-        for window in decoder.windowing(record.text):
+@dataclass(frozen=True)
+class Pipeline:
+    """Layers of rules, each of which overrules those before it and the decoder. Either may be absent."""
+
+    decoder: Decoder | None
+    layers: Sequence[Rules] = ()
+
+    def __call__(
+        self,
+        records: Iterable[str | Doc],
+        threads: int = 1,
+        min_score: float = 0.0,
+        given_words: bool = False,
+    ) -> Iterator[Doc]:
+        def decode(group: _Group) -> tuple[_Group, list[Decoded]]:
+            return group, self.decoder(group.passages(), given_words, self._blocked) if self.decoder else []
+
+        classes = self.decoder.classes if self.decoder else {}
+        for group, decoded in _in_order(decode, self._groups(records, given_words), threads):
+            for (record, window), result in zip(group.windows, decoded, strict=True):
+                record.add(window, result, name_source=bool(self.layers))
+            yield from (record.finish(classes, min_score) for record in group.completes)
+
+    def count_illegal(self, texts: Iterable[str]) -> int:
+        """In how many texts the best tag of each unit, with no chain, makes an illegal sequence."""
+        assert self.decoder
+        total, last = 0, None
+        for group in self._groups(texts, given_words=False):
+            for record, _ in compress(group.windows, self.decoder.illegal(group.passages())):
+                total, last = total + (record is not last), record
+        return total
+
+    @cached_property
+    def _blocked(self) -> dict[str, frozenset[str]]:
+        blocked: dict[str, frozenset[str]] = {}
+        for label, strings in chain.from_iterable(layer.blocked.items() for layer in self.layers):
+            blocked[label] = blocked.get(label, frozenset()) | strings
+        return blocked
+
+    def _matches(self, text: str) -> list[Span]:
+        spans: list[Span] = []
+        for layer in reversed(self.layers):
+            more = layer.spans(text, self._blocked)
+            if spans and more:
+                taken = {offset for span in spans for offset in range(span.start, span.end)}
+                spans = flatten([*spans, *(s for s in more if taken.isdisjoint(range(s.start, s.end)))])
+            spans = spans or more
+        return spans
+
+    def _groups(self, records: Iterable[str | Doc], given_words: bool) -> Iterator[_Group]:
+        group, columns = _Group(), self.decoder.featurizer.columns if self.decoder else 0
+        for index, given in enumerate(records):
+            if not isinstance(given, str | Doc):
+                raise TypeError(f"the item at index {index} is {given!r:.60}, not a string or a Doc")
+            text = given if isinstance(given, str) else given.text
+            words = required_words(given, index, columns) if given_words or columns else ()
+            record = Pending(given, text, words, self._matches(text))
+            for window in self.decoder.windowing(text) if self.decoder else ():
+                if group.size >= GROUP_CHARACTERS:
+                    yield group
+                    group = _Group()
+                group.windows.append((record, window))
+                group.size += window.end - window.start
+            group.completes.append(record)
+            group.size += _RECORD_COST if self.decoder else _RECORD_COST + len(text)
             if group.size >= GROUP_CHARACTERS:
                 yield group
                 group = _Group()
-            group.windows.append((record, window))
-            group.size += window.end - window.start
-        group.completes.append(record)
-        group.size += _RECORD_COST
-        if group.size >= GROUP_CHARACTERS:
+        if group.completes:
             yield group
-            group = _Group()
-    if group.completes:
-        yield group
 
 
 def _in_order(work: Callable[[Job], Result], jobs: Iterator[Job], threads: int) -> Iterator[Result]:

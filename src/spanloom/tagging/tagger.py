@@ -7,18 +7,13 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-from spanloom.errors import SpanloomError, quote
+from spanloom.errors import SpanloomError, quote, some, warn
 from spanloom.files import PathLike
-from spanloom.tagging.calibration import Calibration
-from spanloom.tagging.decoder import Decoder, Head, legal_chain
-from spanloom.tagging.features import Featurizer
+from spanloom.formats.rules_file import read_rules
+from spanloom.formats.word_lists import WordLists
+from spanloom.tagging.assembly import assemble, with_layer
 from spanloom.tagging.folder import ModelFiles
-from spanloom.tagging.scorers import OnnxScorer
-from spanloom.tagging.stream import tag_stream
 from spanloom.text.doc import Doc
-from spanloom.text.folding import Folding
-from spanloom.text.tagset import TagSet
-from spanloom.text.windows import Windowing
 
 HISTORY = "history.jsonl"
 
@@ -30,7 +25,7 @@ class Tagger:
         if threads is not None and threads < 1:
             raise SpanloomError(f"threads must be at least 1, not {threads}.")
         self._model = model
-        self._decoder = _assemble(model)
+        self._pipeline = assemble(model)
         self._threads = threads or min(_usable_cores(), 8)  # past that, threads only wait for the GIL
 
     def __repr__(self) -> str:
@@ -42,7 +37,8 @@ class Tagger:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(sorted({label for head in self._decoder.heads for label in head.tagset.labels}))
+        parts = *self.manifest["heads"], *self.manifest["rules"]
+        return tuple(sorted({label for part in parts for label in part["labels"]}))
 
     @property
     def manifest(self) -> Mapping[str, Any]:
@@ -51,7 +47,7 @@ class Tagger:
 
     @property
     def history(self) -> list[dict[str, Any]]:
-        """The losses and dev scores of each epoch of training."""
+        """The losses and dev scores of each epoch of training a network."""
         return [json.loads(line) for line in self._model.files.get(HISTORY, b"").splitlines()]
 
     def tag(self, text: str | Doc, *, min_score: float = 0.0, given_words: bool = False) -> Doc:
@@ -68,11 +64,34 @@ class Tagger:
 
         With `given_words` each of a `Doc`'s `words` is one span, and the model chooses only its label.
         """
-        if isinstance(texts, str | bytes | Doc):
+        if isinstance(texts, str | bytes | Doc | Mapping):
             raise TypeError("tag_many takes several texts, such as a list. For one, use tag.")
         if not 0 <= min_score <= 1:
             raise SpanloomError(f"the minimum score is a probability from 0 to 1, not {min_score}.")
-        return tag_stream(self._decoder, texts, self._threads, min_score, given_words)
+        if given_words and self._pipeline.layers:
+            raise SpanloomError(
+                "rules find their own boundaries, so they cannot be combined with --given-words. "
+                "Leave out one or the other."
+            )
+        return self._pipeline(texts, self._threads, min_score, given_words)
+
+    def with_rules(
+        self,
+        rules: PathLike | None = None,
+        dictionary: WordLists | None = None,
+        block: WordLists | None = None,
+        *,
+        encoding: str = "utf-8-sig",
+    ) -> "Tagger":
+        """A tagger that is held to the matches of a rules file and of word lists, and that never gives a
+        `block` list's string as a whole span of its label. `save` stores these with it."""
+        if rules is None and not dictionary and not block:
+            return self
+        layer = read_rules(rules, dictionary, block, encoding)
+        tagger = Tagger(with_layer(self._model, layer, forced=True), self._threads)
+        if idle := sorted(layer.blocked.keys() - tagger.labels):
+            warn(f"a block list is for {some(idle)}, but the labels are: {some(tagger.labels, 30)}.")
+        return tagger
 
     def save(self, path: PathLike) -> None:
         self._model.write(path)
@@ -89,22 +108,8 @@ def load(path: PathLike, threads: int | None = None) -> Tagger:
         raise SpanloomError(f"{path} is damaged: its manifest does not fit its files ({error!r}).") from error
 
 
-def _assemble(model: ModelFiles) -> Decoder:
-    manifest = model.manifest
-    (scorer,) = manifest["scorers"]
-    weights = model.arrays(scorer["weights"])
-    heads = []
-    for head in manifest["heads"]:
-        tagset = TagSet(tuple(head["labels"]), head["scheme"])
-        chain = legal_chain(tagset, *(weights[head["chain"][part]] for part in ("moves", "start", "end")))
-        heads.append(Head(tagset, chain, Calibration(**head["calibration"])))
-    return Decoder(
-        manifest["units"],
-        Windowing(**manifest["windows"]),
-        Featurizer(Folding(**manifest["folding"]), model.arrays(scorer["vocabularies"])),
-        OnnxScorer(model.files[scorer["graph"]], {name: weights[name] for name in scorer["initializers"]}),
-        heads,
-    )
+def loaded(model: PathLike | Tagger) -> Tagger:
+    return model if isinstance(model, Tagger) else load(model)
 
 
 def _usable_cores() -> int:

@@ -40,6 +40,10 @@ def code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
+def as_text(codes: NDArray[np.uint32]) -> str:
+    return codes.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
 def kinds_of(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
     for code in set(codes[_kinds[codes] == 0].tolist()):
         _kinds[code] = _kind(chr(code))

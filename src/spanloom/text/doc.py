@@ -8,6 +8,8 @@ from typing import Any
 
 from spanloom.errors import SpanloomError, quote
 
+OURS = "spanloom"  # the key in `meta` for whatever our own commands add
+
 
 @dataclass(frozen=True, slots=True)
 class Span:

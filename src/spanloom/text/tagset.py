@@ -60,6 +60,12 @@ class TagSet:
         legal[self.roles[:, :2, None], self.roles[:, None, 1:3]] = True
         return legal
 
+    def are_legal(self, paths: Indices, lengths: Indices) -> NDArray[np.bool_]:
+        """(rows,): whether each of the paths (rows, units) is legal."""
+        real = np.arange(paths.shape[1]) < lengths[:, None]
+        padded = np.pad(np.where(real, paths, OUTSIDE), [(0, 0), (1, 1)], constant_values=OUTSIDE)
+        return np.asarray(self.legal[padded[:, :-1], padded[:, 1:]].all(axis=1))
+
     def tags(self, label: int, length: int) -> list[int]:
         """The tags of one span."""
         first, inner, last, only = self.roles[label].tolist()

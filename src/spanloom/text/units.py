@@ -1,13 +1,14 @@
 """Cutting texts into the units that a model tags: characters, or words and punctuation marks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spanloom.text.characters import Kind, code_points, kinds_of
+from spanloom.text.doc import Span
 
 UnitKind = Literal["characters", "words"]
 Indices = NDArray[np.int64]
@@ -31,6 +32,14 @@ class Units:
     @property
     def lengths(self) -> Indices:
         return np.diff(self.bounds)
+
+    def touched(self, stretches: Indices) -> tuple[Indices, Indices]:
+        """For stretches (text, start, end), the first unit that each touches and the one after its last."""
+        stride = self.ends.max(initial=0) + 1
+        origins = np.repeat(np.arange(len(self.lengths)), self.lengths) * stride
+        starts, ends = stretches[:, 0] * stride + stretches[:, 1:3].T.clip(0, stride - 1)
+        first = np.searchsorted(self.ends + origins, starts, side="right")
+        return first, np.searchsorted(self.starts + origins, ends)
 
 
 def cut_units(texts: Sequence[str], kind: UnitKind) -> Units:
@@ -57,3 +66,22 @@ def cut_units(texts: Sequence[str], kind: UnitKind) -> Units:
     bounds = np.searchsorted(starts, origins)
     origin = np.repeat(origins[:-1], np.diff(bounds))
     return Units(codes[offsets], letter_kinds, first, last, starts - origin, ends - origin, bounds)
+
+
+def join_units(units: Units, words: Iterable[Sequence[Span]]) -> Units:
+    """Join characters into each text's words. One outside every word stays a unit, unless it is a space."""
+    stretches = [(text, word.start, word.end) for text, spans in enumerate(words) for word in spans]
+    first, stop = units.touched(np.array(stretches, np.int64).reshape(-1, 3))
+    size, long = len(units.first) + 1, stop - first > 1
+    edges = np.bincount(first[long] + 1, minlength=size) - np.bincount(stop[long], minlength=size)
+    joined = np.cumsum(edges) > 0  # (units + 1,) whether a unit continues the one before it
+    kept = (units.kinds[units.first] != Kind.SPACE) | joined[:-1] | joined[1:]
+    opens, closes = np.flatnonzero(kept & ~joined[:-1]), np.flatnonzero(kept & ~joined[1:])
+    return replace(
+        units,
+        first=units.first[opens],
+        last=units.last[closes],
+        starts=units.starts[opens],
+        ends=units.ends[closes],
+        bounds=np.searchsorted(opens, units.bounds),
+    )

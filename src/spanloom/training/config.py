@@ -1,11 +1,12 @@
 """The one typed config. A preset is a TOML file of its settings."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, field_validator
 
 from spanloom.errors import SpanloomError, unknown
 from spanloom.files import PathLike
@@ -13,6 +14,10 @@ from spanloom.text.tagset import InnerScheme
 from spanloom.text.units import UnitKind
 
 PRESETS = Path(__file__).with_name("presets")
+_WEIGHTS = "Give equal, frequency, or weights above 0 such as PER:5,LOC:2"
+
+
+Model = Literal["rules", "hmm", "crf", "network"]
 
 
 class Config(BaseModel):
@@ -20,20 +25,47 @@ class Config(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    model: Model = "network"
+    dev_share: float = Field(0.1, ge=0, le=0.5)
+
     # Text
     units: UnitKind | None = None
     scheme: InnerScheme = "bioes"
     window: int | None = Field(None, ge=16, le=16_384)
 
+    # Learned word list, HMM and feature CRF
+    min_precision: float = Field(0.3, ge=0, le=1)
+    smoothing: float = Field(1.0, gt=0)
+    context: int = Field(2, ge=0, le=8)
+    ngram_size: int = Field(3, ge=1, le=8)
+    affix_length: int | None = Field(None, ge=0, le=8)
+    shapes: bool = True
+    columns: bool = False
+    l1: float = Field(0.1, ge=0)
+    l2: float = Field(0.05, ge=0)
+    iterations: int = Field(100, ge=1, le=100_000)
+
     # Network
-    unit_width: int = Field(64, ge=1, le=4096)
+    unit_width: int | None = Field(None, ge=1, le=4096)
     bigram_width: int | None = Field(None, ge=0, le=4096)
-    spelling_width: int | None = Field(None, ge=0, le=4096)
+    spelling: Literal["cnn", "bilstm"] = "cnn"
+    spelling_width: int | None = Field(None, ge=0, le=4096, multiple_of=2)
+    letter_width: int | None = Field(None, ge=1, le=4096)
     shape_width: int = Field(8, ge=0, le=4096)
+    dictionary_width: int = Field(32, ge=1, le=4096)
     hidden_width: int = Field(64, ge=1, le=4096)
     layers: int = Field(1, ge=1, le=16)
+    attention_width: int = Field(0, ge=0, le=4096)
+    cnn_width: int = Field(0, ge=0, le=4096, multiple_of=2)
+    head: Literal["crf", "softmax", "boundary-type"] = "crf"
+    class_weight: float = Field(1.0, ge=0)
     max_vocabulary: int = Field(50_000, ge=1)
     min_bigram_count: int = Field(2, ge=1)
+
+    # Against imbalance
+    label_weights: Literal["equal", "frequency"] | dict[str, PositiveFloat] = "equal"
+    focal: float = Field(0.0, ge=0, le=10)
+    oversample: float = Field(0.0, ge=0, le=1)
 
     # Against overfitting
     dropout: float = Field(0.4, ge=0, lt=1)
@@ -44,25 +76,66 @@ class Config(BaseModel):
 
     # Optimisation
     optimizer: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: float = Field(0.01, gt=0)
+    learning_rate: float | None = Field(None, gt=0, le=1e30)
     schedule: Literal["linear", "cosine", "constant"] = "constant"
     warmup: float = Field(0.05, ge=0, le=1)
-    weight_decay: float = Field(0.03, ge=0)
+    weight_decay: float | None = Field(None, ge=0, le=10)
     clip: float = Field(5.0, gt=0)
     batch_size: int | None = Field(None, ge=1)
     epochs: int | None = Field(None, ge=1)
     patience: int | None = Field(None, ge=1)
-    dev_share: float = Field(0.1, ge=0, le=0.5)
     checkpoint_steps: int = Field(500, ge=1)
 
-    @field_validator("units", "scheme", "optimizer", "schedule", mode="before")
+    @field_validator("model", "units", "scheme", "spelling", "head", "optimizer", "schedule", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
 
+    @field_validator("label_weights", mode="before")
+    @classmethod
+    def _as_typed(cls, value: object) -> object:
+        """On a command line, weights are given as LABEL:5,OTHER:2."""
+        if not isinstance(value, str):
+            return value
+        pairs = [re.fullmatch(r"\s*(.+?)\s*[:：=]([^:：=]+)", item) for item in re.split("[,，]", value)]
+        return {pair[1]: pair[2] for pair in pairs if pair} if all(pairs) else value.lower()
+
+    def resolved(self) -> dict[str, Any]:
+        """The settings that bear on this kind of model."""
+        return {name: value for name, value in self if takes(self.model, name)}
+
     def but(self, **defaults: object) -> "Config":
         """A copy in which these values fill the settings that are still open."""
         return self.model_copy(update={k: v for k, v in defaults.items() if getattr(self, k) is None})
+
+
+_CHAINS = "hmm", "crf", "network"
+# The models that take each setting, and each of `train`'s further inputs. What is not here is the network's.
+_TAKEN_BY = {
+    **dict.fromkeys(("model", "dev_share"), ("rules", *_CHAINS)),
+    **dict.fromkeys(("units", "scheme", "window", "segmenter"), _CHAINS),
+    **dict.fromkeys(("rules", "min_precision"), ("rules",)),
+    "smoothing": ("hmm",),
+    **dict.fromkeys(("context", "ngram_size", "affix_length", "shapes", "columns"), ("crf",)),
+    **dict.fromkeys(("l1", "l2", "iterations"), ("crf",)),
+    "dictionary": ("rules", "crf", "network"),
+    "covers": ("rules", "network"),
+    "candidates": ("rules", "network"),
+    "weight": ("rules", "hmm", "network"),
+}
+
+
+def takes(model: str, name: str) -> bool:
+    return model in _TAKEN_BY.get(name, ["network"])
+
+
+def require(model: str, name: str, shown: str, remedy: str = "Leave it out") -> None:
+    """Refuse a pairing that is not supported."""
+    if not takes(model, name):
+        others = " or ".join(_TAKEN_BY.get(name, ["network"])).replace(
+            "network", "a network such as bilstm-crf"
+        )
+        raise SpanloomError(f"the {model} model cannot use {shown}. {remedy}, or train {others}.")
 
 
 def load_config(preset: PathLike, settings: Mapping[str, Any] | None = None) -> Config:
@@ -83,10 +156,14 @@ def load_config(preset: PathLike, settings: Mapping[str, Any] | None = None) -> 
 
 def _validate(values: Mapping[str, Any]) -> Config:
     try:
-        return Config.model_validate(values)
+        config = Config.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])
         if first["type"] == "extra_forbidden":
             raise unknown("setting", name, Config.model_fields) from None
-        raise SpanloomError(f"setting {name} cannot be {first['input']!r}. {first['msg']}.") from None
+        cause = _WEIGHTS if name == "label_weights" else first["msg"]
+        raise SpanloomError(f"setting {name} cannot be {values[name]!r}. {cause}.") from None
+    for name in values:
+        require(config.model, name, f"the setting {name}")
+    return config

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from spanloom.errors import SpanloomError, count, quote, some, warn
 from spanloom.metrics.checks import FEW_EXAMPLES, label_counts, quick_checks
 from spanloom.text.characters import trim
 from spanloom.text.doc import Doc, Span, flatten, place
+from spanloom.training.config import Config, require
 
 MAX_LABELS = 1000
 MAX_SPAN_LENGTH = 4000
@@ -20,29 +22,42 @@ MIN_SPANS_TO_HOLD_OUT = 1000  # a few long documents are enough too
 
 
 def prepare(
-    records: Iterable[Doc], dev_records: Iterable[Doc] | None, dev_share: float, seed: int
-) -> tuple[list[Doc], list[Doc], tuple[str, ...]]:
-    """Flat training records, dev records (none if there are too few to spare any), and the labels."""
-    docs, dev = _usable(records, "training"), [] if dev_records is None else _usable(dev_records, "dev")
+    records: Iterable[Doc],
+    dev_records: Iterable[Doc] | None,
+    config: Config,
+    seed: int,
+    known: Sequence[str] = (),
+) -> tuple[list[Doc], list[Doc]]:
+    """Flat training records, and dev records (none if there are too few to spare any).
+
+    `known` are the labels of a model that training starts from.
+    """
+    dev = [] if dev_records is None else _usable(dev_records, "dev")
+    if config.model == "rules" and isinstance(records, Sequence) and not records:
+        return [], dev  # rules can do without
+    docs = _usable(records, "training")
+    _check_supported(docs, config.model)
     for message in quick_checks(docs, dev):
         warn(message)
     docs = flat(docs)
-    labels = _labels(docs)
+    if not (counts := label_counts(docs)):
+        raise SpanloomError("every span of the training data is white space. Check the spans' offsets.")
+    _check_labels(docs, counts, known, few=0 if config.model == "rules" else FEW_EXAMPLES)
     if dev_records is None:
-        docs, dev = _hold_out(docs, dev_share, seed)
+        docs, dev = _hold_out(docs, config.dev_share, seed)
     if not dev:
         warn(
-            "no dev set was held out, so dev scores are those of the training data and probabilities are "
+            "no dev set was held out, so the model is not scored on new text and its probabilities are "
             f"not calibrated. Give {MIN_RECORDS_TO_HOLD_OUT} or more different texts, or pass --dev."
         )
-    if unseen := sorted(label_counts(dev).keys() - labels):
+    if unseen := sorted(label_counts(dev).keys() - counts.keys() - set(known)):
         warn(f"the dev data has labels that the training data lacks: {some(unseen)}.")
-    return docs, dev, labels
+    return docs, dev
 
 
 def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
     """The records that a model can learn from or be judged by."""
-    if isinstance(records, str | Doc):
+    if isinstance(records, str | os.PathLike | Doc):
         raise TypeError(f"the {role} data must be a list of Docs. To get one from a file, use spanloom.read.")
     docs, unlabelled = [], []
     for index, doc in enumerate(records):
@@ -76,45 +91,60 @@ def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
 
 def flat(docs: Sequence[Doc], report: bool = True) -> list[Doc]:
     """The records with spans trimmed of white space and only the longest of any that overlap."""
-    kept, dropped = [], []
+    kept, dropped, lost = [], [], set()
     for index, doc in enumerate(docs):
         edges = ((*trim(doc.text, span.start, span.end), span.label) for span in doc.spans)
         spans = [Span(*key) for key in dict.fromkeys(edges) if key[0] < key[1]]
         winners = flatten(spans)
         dropped += [place(doc, index)] * (len(spans) - len(winners))
+        lost |= {span.label for span in spans}
         same = [span.key for span in winners] == [span.key for span in doc.spans]
         kept.append(doc if same else replace(doc, spans=winners))
     if dropped and report:
+        lost -= label_counts(kept).keys()
         warn(
             f"dropped {count(len(dropped), 'overlapping span')} from training, keeping the longest, first at "
             f"{dropped[0]}. This model gives each character one label. To keep both, train the labels "
             "that overlap as separate models."
+            + (f" No span is left of {some(sorted(lost))}." if lost else "")
         )
     return kept
 
 
-def _labels(docs: Sequence[Doc]) -> tuple[str, ...]:
-    counts = label_counts(docs)
+def _check_supported(docs: Sequence[Doc], model: str) -> None:
+    labels = label_counts(docs).keys()
+    for index, doc in enumerate(docs):
+        for name in doc.extras().keys() & {"covers", "candidates", "weight"}:
+            if name != "covers" or not labels <= set(doc.covers or ()):
+                require(model, name, f'the "{name}" of {place(doc, index)}', "Leave such records out")
+
+
+def _check_labels(docs: Sequence[Doc], counts: Counter[str], known: Sequence[str], few: int) -> None:
+    def covered(label: str) -> bool:
+        return any(doc.covers is None or label in doc.covers for doc in docs)
+
+    if absent := [label for label in known if label not in counts and covered(label)]:
+        raise SpanloomError(
+            f"the training data has no examples of {some(absent, 30)}, so the model would forget them. "
+            f"If they were not labelled, say which were: --covers {','.join(sorted(counts))}."
+        )
     if len(counts) > MAX_LABELS:
         raise SpanloomError(
             f"the training data has {len(counts):,} labels, and the limit is {MAX_LABELS:,}. "
             "Check that the right column holds the tags, or merge labels with --rename."
         )
-    if rare := [f"{label} ({seen})" for label, seen in sorted(counts.items()) if seen < FEW_EXAMPLES]:
+    if rare := [
+        f"{label} ({seen})" for label, seen in sorted(counts.items()) if seen < few and label not in known
+    ]:
         warn(
-            f"too few examples to learn well, under {FEW_EXAMPLES} each: {some(rare)}. "
+            f"too few examples to learn well, under {few} each: {some(rare)}. "
             "Label more, or merge labels with --rename."
         )
-    if uncovered := [
-        label
-        for label in sorted(counts)
-        if not any(doc.covers is None or label in doc.covers for doc in docs)
-    ]:
+    if uncovered := [label for label in sorted(counts) if label not in known and not covered(label)]:
         warn(
             f"no record covers {some(uncovered)}, so nothing shows the model what is not one. "
             "Add records in which every such span is labelled."
         )
-    return tuple(sorted(counts))
 
 
 def _hold_out(docs: Sequence[Doc], share: float, seed: int) -> tuple[list[Doc], list[Doc]]:
@@ -152,5 +182,9 @@ def fingerprint(docs: Iterable[Doc]) -> str:
     digest = hashlib.sha256()
     for doc in docs:
         keys = [[span.key for span in spans] for spans in (doc.spans, doc.candidates)]
-        digest.update(json.dumps([doc.text, keys, doc.covers, float(doc.weight)], default=int).encode())
+        digest.update(
+            json.dumps(
+                [doc.text, keys, doc.covers, float(doc.weight), sorted(doc.classes.items())], default=int
+            ).encode()
+        )
     return digest.hexdigest()

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from spanloom.errors import SpanloomError
-from spanloom.networks.heads import as_array
+from spanloom.networks.losses import as_array
 from spanloom.networks.network import Network
-from spanloom.tagging.features import Ids, padded
+from spanloom.tagging.featurizer import Ids, padded
 from spanloom.tagging.scorers import OnnxScorer
 from spanloom.text.units import Indices
+from spanloom.training.package import CHAIN
 
 TOLERANCE = 1e-4  # of the largest score, when that is above 1
 _PROBE_LENGTHS = (1, 2, 7, 8, 300, 1100)
@@ -36,6 +37,7 @@ def export(network: Network, ids: Ids) -> tuple[bytes, dict[str, NDArray[Any]], 
     """The graph, all the weights, and the names of those that the graph takes. `ids` is real text."""
     sample, lengths = _rows(ids, [7])
     outputs = [f"scores_{number}" for number in range(len(network.heads))]
+    classes = [f"class_{number}" for number in range(len(network.classifiers))]
     buffer = io.BytesIO()
     # The tracing exporter takes a fraction of a second where the compiling one takes many. It warns
     # that a trace may not hold for other shapes, which `verify` settles.
@@ -45,14 +47,15 @@ def export(network: Network, ids: Ids) -> tuple[bytes, dict[str, NDArray[Any]], 
             tuple(map(torch.from_numpy, (lengths, *sample.values()))),
             buffer,  # type: ignore[arg-type]
             input_names=["lengths", *ids],
-            output_names=outputs,
-            dynamic_axes={"lengths": {0: "rows"}}
+            output_names=outputs + classes,
+            dynamic_axes={name: {0: "rows"} for name in ["lengths", *classes]}
             | {name: {0: "rows", 1: "units"} for name in [*ids, *outputs]},
             opset_version=17,
             do_constant_folding=False,  # it would copy weights into the graph under new names
             dynamo=False,
         )
     weights = {name: as_array(value) for name, value in network.state_dict().items()}
+    weights |= dict(zip(CHAIN.values(), map(as_array, network.head.transitions()), strict=True))
     graph, initializers = _without_weights(onnx.load_from_string(buffer.getvalue()))
     verify(network, OnnxScorer(graph, {name: weights[name] for name in initializers}), ids)
     return graph, weights, initializers
@@ -64,8 +67,9 @@ def verify(network: Network, scorer: OnnxScorer, ids: Ids) -> None:
         batch, lengths = _rows(ids, probe)
         for wanted, got in zip(network.score(batch, lengths), scorer(batch, lengths), strict=True):
             for row, length in enumerate(probe):
-                gap = np.abs(wanted[row, :length] - got[row, :length]).max()
-                if not gap <= TOLERANCE * max(1.0, np.abs(wanted[row, :length]).max()):
+                real = (row, slice(length if wanted.ndim == 3 else None))  # a class has no padding
+                gap = np.abs(wanted[real] - got[real]).max()
+                if not gap <= TOLERANCE * max(1.0, np.abs(wanted[real]).max()):
                     raise SpanloomError(
                         f"the exported network differs from the trained one by {gap:g} on an input of "
                         f"{length} units in a batch of {len(probe)}, so no model was saved. "

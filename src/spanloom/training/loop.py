@@ -13,13 +13,13 @@ from spanloom.errors import SpanloomError
 from spanloom.metrics.scores import evaluate
 from spanloom.networks.network import Network
 from spanloom.tagging.decoder import BATCH_UNITS
-from spanloom.tagging.features import like_lengths
-from spanloom.tagging.stream import tag_stream
+from spanloom.tagging.featurizer import like_lengths
 from spanloom.text.doc import Doc
 from spanloom.training.checkpoint import Checkpoint, State
 from spanloom.training.config import Config
 from spanloom.training.data import flat
 from spanloom.training.examples import Batch, Examples
+from spanloom.training.objective import Objective
 from spanloom.training.plan import Plan
 from spanloom.training.progress import Progress
 
@@ -27,6 +27,7 @@ from spanloom.training.progress import Progress
 def fit(
     plan: Plan,
     network: Network,
+    objective: Objective,
     dev: Sequence[Doc],
     seed: int,
     checkpoint: Checkpoint | None = None,
@@ -43,8 +44,8 @@ def fit(
     while state.step < steps and len(state.history) - best_epoch(state.history) < plan.patience:
         epoch, done = divmod(state.step, plan.steps_per_epoch)
         for batch in islice(plan.batches(np.random.default_rng([seed, epoch])), done, None):
-            seed_torch(seed, state.step + 1, network.head.moves.device)
-            state.epoch_loss += _step(plan, state, batch, steps)
+            seed_torch(seed, state.step + 1, network.device)
+            state.epoch_loss += _step(plan, state, objective, batch, steps)
             state.step += 1
             finished = None
             if state.step % plan.steps_per_epoch == 0:
@@ -71,12 +72,12 @@ def seed_torch(seed: int, step: int, device: torch.device) -> None:
         torch.get_device_module(device).manual_seed(value)
 
 
-def _step(plan: Plan, state: State, batch: Batch, steps: int) -> float:
+def _step(plan: Plan, state: State, objective: Objective, batch: Batch, steps: int) -> float:
     config, network = plan.config, state.network
     for group in state.optimizer.param_groups:
         group["lr"] = _learning_rate(config, state.step, steps)
     network.train()
-    loss = _loss(network, batch)
+    loss = objective(network, batch)
     state.optimizer.zero_grad()
     # Dividing by the usual size of a batch, not this one's, lets a record's weight count in full.
     (loss * plan.steps_per_epoch / plan.examples.weights.sum()).backward()
@@ -99,11 +100,11 @@ def _step(plan: Plan, state: State, batch: Batch, steps: int) -> float:
 
 
 def _finish_epoch(plan: Plan, state: State, dev: Sequence[Doc], examples: Examples) -> dict[str, Any]:
-    network = state.average
-    scores = evaluate(dev, tag_stream(plan.decoder(network), dev))
+    network, plain = state.average, Objective(class_weight=plan.config.class_weight)
+    scores = evaluate(dev, plan.pipeline(network)(dev))
     with torch.inference_mode():
         batches = map(examples.batch, like_lengths(examples.lengths, BATCH_UNITS))
-        dev_loss = sum(_loss(network, batch).item() for batch in batches)
+        dev_loss = sum(plain(network, batch).item() for batch in batches)
     line = {
         "epoch": len(state.history) + 1,
         "step": state.step,
@@ -112,7 +113,7 @@ def _finish_epoch(plan: Plan, state: State, dev: Sequence[Doc], examples: Exampl
         "dev_precision": scores.precision,
         "dev_recall": scores.recall,
         "dev_f1": scores.f1,
-    }
+    } | ({"dev_classes": dict(scores.classes)} if scores.classes else {})
     state.history.append(line)
     state.epoch_loss = 0.0
     if best_epoch(state.history) == line["epoch"]:
@@ -120,18 +121,15 @@ def _finish_epoch(plan: Plan, state: State, dev: Sequence[Doc], examples: Exampl
     return line
 
 
-def _loss(network: Network, batch: Batch) -> torch.Tensor:
-    (scores,) = network.run(batch.ids, batch.lengths)
-    return network.head.loss(scores, batch.lengths, batch.allowed, batch.weights)
-
-
 def _optimizer(network: Network, config: Config) -> torch.optim.Optimizer:
+    assert config.weight_decay is not None
     if config.optimizer == "sgd":
         return torch.optim.SGD(network.parameters(), momentum=0.9, weight_decay=config.weight_decay)
     return torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay, fused=True)
 
 
 def _learning_rate(config: Config, step: int, steps: int) -> float:
+    assert config.learning_rate
     elapsed, warmth = step / steps, min(1.0, (step + 1) / max(config.warmup * steps, 1))
     decay = {"linear": 1 - elapsed, "cosine": (1 + math.cos(math.pi * elapsed)) / 2, "constant": 1.0}
     return config.learning_rate * warmth * decay[config.schedule]

@@ -1,4 +1,4 @@
-"""Putting a trained network, and all that tagging needs beside it, into a model's files."""
+"""Putting a fitted scorer, and all that tagging needs beside it, into a model's files."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,73 +7,73 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 
-from spanloom.metrics.profile import deciles, profile
-from spanloom.metrics.scores import evaluate, judged
-from spanloom.networks.network import Network
+from spanloom.metrics.profile import profile
 from spanloom.tagging.calibration import Calibration
-from spanloom.tagging.features import UNKNOWN
 from spanloom.tagging.folder import ModelFiles
-from spanloom.tagging.stream import tag_stream
-from spanloom.tagging.tagger import HISTORY
 from spanloom.text.doc import Doc
-from spanloom.training.export import export
-from spanloom.training.plan import Plan
+from spanloom.training.config import Config
+from spanloom.training.examples import Encoding
+from spanloom.training.job import Job
 
-GRAPH, WEIGHTS, VOCABULARIES = "network.onnx", "weights.safetensors", "vocabularies.safetensors"
+WEIGHTS, VOCABULARIES, DICTIONARY = "weights.safetensors", "vocabularies.safetensors", "dictionary.json"
+CHAIN = {part: f"heads.0.{part}" for part in ("moves", "start", "end")}  # their names among the weights
+
+
+def empty_model(config: Config, docs: Sequence[Doc], earlier_profile: Mapping[str, Any] = {}) -> ModelFiles:
+    """The manifest that every model has, with nothing yet to tag with."""
+    description = {"config": config.resolved(), "training": {}, "parameters": 0, "dev": None}
+    parts = {"scorers": [], "heads": [], "classes": {}, "rules": [], "segmenter": None}
+    return ModelFiles.pack(description | parts | {"profile": profile(docs, earlier_profile)}, {})
 
 
 def package(
-    plan: Plan,
-    network: Network,
-    dev: Sequence[Doc],
-    history: Sequence[Mapping[str, Any]],
-    run: Mapping[str, Any],
+    job: Job,
+    encoding: Encoding,
+    scorer: Mapping[str, Any],
+    weights: Mapping[str, NDArray[Any]],
+    parameters: int,
 ) -> ModelFiles:
-    """`run` tells how the model was trained. An empty `dev` leaves probabilities uncalibrated."""
-    encoding = plan.encoding
-    graph, weights, initializers = export(network, plan.examples.ids)
-    calibration, dev_summary = _judge(plan, network, dev) if dev else (Calibration(), None)
-    scorer = {"kind": "onnx", "graph": GRAPH, "weights": WEIGHTS, "vocabularies": VOCABULARIES}
+    """`scorer` is its entry in the manifest, less what all scorers have."""
+    featurizer, sources = encoding.featurizer, job.sources
+    files = {
+        WEIGHTS: safetensors.numpy.save(
+            {name: np.ascontiguousarray(array) for name, array in weights.items()}
+        ),
+        VOCABULARIES: safetensors.numpy.save(dict(featurizer.vocabularies)),
+    }
+    shared = {
+        "weights": WEIGHTS,
+        "vocabularies": VOCABULARIES,
+        "columns": featurizer.columns,
+        "dictionary": None,
+    }
+    if sources.lists:
+        files[DICTIONARY] = json.dumps(sources.lists, ensure_ascii=False).encode("utf-8", "surrogatepass")
+        sizes = {label: len(words) for label, words in sources.lists.items()}
+        shared["dictionary"] = {"file": DICTIONARY, "words": sizes}
     head = {
         "scorer": 0,
         "labels": encoding.tagset.labels,
         "scheme": encoding.tagset.scheme,
-        "chain": {part: f"heads.0.{part}" for part in ("moves", "start", "end")},
-        "calibration": asdict(calibration),
+        "chain": CHAIN,
+        "calibration": asdict(Calibration()),
     }
     description = {
-        "config": plan.config.model_dump(),
-        "training": run,
-        "units": encoding.units,
-        "windows": asdict(encoding.windowing),
-        "scorers": [scorer | {"initializers": initializers}],
+        "parameters": parameters,
+        "scorers": [{**scorer, **shared}],
         "heads": [head],
-        "dev": dev_summary,
-        "profile": profile(plan.docs),
-        "folding": asdict(encoding.featurizer.folding),
+        "classes": encoding.classes,
+        "units": featurizer.units,
+        "windows": asdict(job.encoding.windowing),
+        "folding": asdict(featurizer.folding),
     }
-    files = {
-        GRAPH: graph,
-        WEIGHTS: safetensors.numpy.save(weights),
-        VOCABULARIES: safetensors.numpy.save(dict(encoding.featurizer.vocabularies)),
-        HISTORY: "".join(json.dumps(line) + "\n" for line in history).encode(),
-    }
-    return ModelFiles.pack(description, files)
+    model = empty_model(job.config, job.docs, sources.base.manifest["profile"] if sources.base else {})
+    model = model.but(description, files)
+    return model.holding("segmenter", sources.segmenter) if sources.segmenter else model
 
 
-def _judge(plan: Plan, network: Network, dev: Sequence[Doc]) -> tuple[Calibration, dict[str, Any]]:
-    """Calibrate on the dev set, and record how the model behaves on text that it was not trained on."""
-    predicted = list(tag_stream(plan.decoder(network), dev))
-    verdicts = [verdict for pair in zip(dev, predicted, strict=True) for verdict in judged(*pair)]
-    probabilities = [span.score or 0.0 for span, _ in verdicts]
-    calibration = Calibration.fit(probabilities, [right for _, right in verdicts])
-    trained = {span.text for doc in plan.docs for span in doc.spans}
-    units = plan.encoding(Doc(doc.text) for doc in dev).ids["unit"]
-    return calibration, evaluate(dev, predicted).to_dict() | {
-        "records": len(dev),
-        "characters": sum(len(doc.text) for doc in dev),
-        "score_deciles": deciles(calibration(probabilities).tolist()),
-        "unknown_unit_share": np.count_nonzero(units == UNKNOWN) / max(len(units), 1),
-        "unseen_mention_share": sum(span.text not in trained for span, _ in verdicts) / max(len(verdicts), 1),
-    }
+def json_lines(lines: Sequence[Mapping[str, Any]]) -> bytes:
+    text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+    return text.encode("utf-8", "backslashreplace")

@@ -1,24 +1,25 @@
-"""A training run from start to finish."""
+"""A training run from start to finish, for every kind of model."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 
-import torch
-
-from spanloom.errors import SpanloomError, warn
+from spanloom.errors import SpanloomError, SpanloomWarning, warn
 from spanloom.files import PathLike
-from spanloom.tagging.folder import check_destination
-from spanloom.tagging.tagger import Tagger
+from spanloom.formats.rules_file import read_rules
+from spanloom.formats.word_lists import WordLists, read_word_lists
+from spanloom.tagging.folder import ModelFiles, check_destination
+from spanloom.tagging.tagger import Tagger, loaded
 from spanloom.text.doc import Doc
 from spanloom.training import data
-from spanloom.training.checkpoint import Checkpoint
-from spanloom.training.config import load_config
-from spanloom.training.loop import best_epoch, fit, seed_torch
-from spanloom.training.package import package
-from spanloom.training.plan import make_plan
+from spanloom.training.config import Config, load_config, require
+from spanloom.training.crf import fit_crf
+from spanloom.training.hmm import fit_hmm
+from spanloom.training.job import Job, Sources
+from spanloom.training.judge import judge
 from spanloom.training.progress import Progress
+from spanloom.training.rules import fit_rules
 
 
 def train(
@@ -29,18 +30,35 @@ def train(
     seed: int = 0,
     output: PathLike | None = None,
     *,
+    dictionary: WordLists | None = None,
+    rules: PathLike | None = None,
+    vectors: PathLike | None = None,
+    segmenter: PathLike | Tagger | None = None,
+    init: PathLike | Tagger | None = None,
+    encoding: str = "utf-8-sig",
     resume: bool = False,
     device: str = "cpu",
     threads: int = 1,
     progress: Callable[[Progress], None] | None = None,
 ) -> Tagger:
-    """Train a tagger, keeping the epoch with the best entity F1 on `dev` or on a held-out part of `docs`.
+    """Train a tagger. It is scored and calibrated on `dev`, or else on a held-out part of `docs`.
 
-    With `output` the model is saved there, and until then a checkpoint is kept beside it, from
-    which `resume` goes on. `progress` is called after every step. More `threads` gain a light
-    model little, and slow it many times over when the cores are shared.
+    With `output` the model is saved there, and until then a network keeps a checkpoint beside it, from
+    which `resume` goes on. `encoding` is that of the word lists. `progress` is called after every step.
+    More `threads` gain a light model little, and slow it many times over when the cores are shared.
     """
-    config, where = load_config(preset, settings), _device(device)
+    config = load_config(preset, settings)
+    inputs = {
+        "dictionary": dictionary,
+        "rules": rules,
+        "vectors": vectors,
+        "segmenter": segmenter,
+        "init": init,
+    }
+    for name in filter(inputs.get, inputs):
+        require(config.model, name, f"--{name}")
+    if device != "cpu":
+        require(config.model, "device", "--device")
     if seed < 0 or threads < 1:
         raise SpanloomError(f"the seed must be 0 or more and threads 1 or more, not {seed} and {threads}.")
     if resume and output is None:
@@ -48,52 +66,64 @@ def train(
     if output is not None:
         check_destination(Path(output))
 
-    dev_source = "held out" if dev is None else "given"
-    docs, dev, labels = data.prepare(docs, dev, config.dev_share, seed)
-    plan = make_plan(docs, labels, config)
+    own_rules, sources = read_rules(), Sources()
+    if config.model == "rules":
+        own_rules = read_rules(rules, dictionary, encoding=encoding)
+    elif init is not None:
+        config, sources = _continuing(config, loaded(init), inputs)
+    else:
+        words = loaded(segmenter)._model if segmenter else None
+        sources = Sources(read_word_lists(dictionary, encoding), words, Path(vectors) if vectors else None)
+    held_out = dev is None
+    docs, dev = data.prepare(docs, dev, config, seed, sources.labels)
+    checkpoint = None if output is None else Path(f"{Path(output).resolve()}.checkpoint")
 
-    checkpoint = None
-    if output is not None:
-        identity = {"training data": data.fingerprint(docs), "dev data": data.fingerprint(dev)}
-        asked = {f"setting {name}": value for name, value in config if name != "checkpoint_steps"}
-        path = Path(f"{Path(output).resolve()}.checkpoint")
-        checkpoint = Checkpoint(path, identity | {"labels": list(labels), "seed": seed} | asked)
-        if resume and not path.exists():
-            warn(f"there is no checkpoint at {path}, so training starts from the beginning.")
-            resume = False
+    def fit(records: Sequence[Doc]) -> ModelFiles:
+        if config.model == "rules":
+            return fit_rules(config, records, own_rules)
+        job = Job.of(config, records, sources)
+        if config.model != "network":
+            return fit_hmm(job) if config.model == "hmm" else fit_crf(job, progress)
+        from spanloom.training.neural import fit_network  # only now is PyTorch needed
 
-    with _borrowing_torch(where, threads):
-        seed_torch(seed, 0, where)
-        network = plan.network().to(where)
-        history = fit(plan, network, dev or docs, seed, checkpoint, resume, progress)
-        run = {"preset": Path(preset).stem, "seed": seed, "best_epoch": best_epoch(history)}
-        run["dev"] = dev_source if dev else None
-        tagger = Tagger(package(plan, network.cpu(), dev, history, run))
+        return fit_network(job, dev, seed, checkpoint, resume, device, threads, progress)
+
+    model = fit(docs)
+    verdict = judge(model, dev) if dev else {}
+    if dev and held_out and config.model != "network":  # with no epoch to choose, no record need be wasted
+        with catch_warnings(action="ignore", category=SpanloomWarning):
+            model = fit([*docs, *dev])
+    run = {
+        "preset": Path(preset).stem,
+        "seed": seed,
+        "dev": ("held out" if held_out else "given") if dev else None,
+    }
+    model = model.but(verdict | {"training": run | {"init": init is not None} | model.manifest["training"]})
+    tagger = Tagger(_carrying(model, sources.base, dev) if sources.base else model)
+    if config.model == "rules" and docs:
+        warn("the model holds the training data's mentions in the clear. Guard it as you would that data.")
     if output is not None and checkpoint:
         tagger.save(output)
-        checkpoint.path.unlink(missing_ok=True)
+        checkpoint.unlink(missing_ok=True)
     return tagger
 
 
-@contextmanager
-def _borrowing_torch(device: torch.device, threads: int) -> Iterator[None]:
-    """Give the caller back its random state and its number of threads."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
-            yield
-    finally:
-        torch.set_num_threads(before)
+def _continuing(config: Config, base: Tagger, inputs: Mapping[str, object]) -> tuple[Config, Sources]:
+    from spanloom.training.inherit import inherited_config
+
+    require(base.manifest["config"]["model"], "init", "--init", "Train it again on all the data")
+    for name in "dictionary", "vectors", "segmenter":
+        if inputs[name]:
+            raise SpanloomError(
+                f"--init keeps the model's own inputs, so it cannot take --{name}. Leave out one."
+            )
+    return inherited_config(config, base._model), Sources.continuing(base._model)
 
 
-def _device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:  # as PyTorch reports a missing backend
-        cause = str(error).partition("\n")[0][:200]
-        raise SpanloomError(
-            f"cannot use device {name!r}: {cause}. Use --device cpu, cuda or cuda:N."
-        ) from None
-    return device
+def _carrying(model: ModelFiles, base: ModelFiles, dev: Sequence[Doc]) -> ModelFiles:
+    """A continued model keeps its rules, and its calibration unless `dev` can judge the old labels."""
+    (head,), (earlier,), layers = model.manifest["heads"], base.manifest["heads"], base.manifest["rules"]
+    if not any(doc.covers is None or set(earlier["labels"]) <= set(doc.covers) for doc in dev):
+        head = head | {"calibration": earlier["calibration"]}
+    files = {layer["file"]: base.files[layer["file"]] for layer in layers}
+    return model.but({"heads": [head], "rules": layers}, files)

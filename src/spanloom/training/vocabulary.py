@@ -4,17 +4,35 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import opencc
-from numpy.typing import NDArray
 
-from spanloom.tagging.features import Featurizer, Keys, feature_keys
+from spanloom.tagging.features import Keys
+from spanloom.tagging.featurizer import Featurizer
+from spanloom.tagging.passages import Passage
 from spanloom.text.folding import Folding
-from spanloom.text.units import UnitKind, cut_units
+from spanloom.text.units import Indices
 
 Item = TypeVar("Item")
+
+
+class Tally(NamedTuple):
+    """A feature's keys in order, and how often each was seen."""
+
+    keys: Keys
+    counts: Indices
+
+    def plus(self, keys: Keys, counts: Indices | int = 0) -> "Tally":
+        merged, places = np.unique(np.concatenate([self.keys, keys]), return_inverse=True)
+        summed = np.bincount(places, np.concatenate([self.counts, np.broadcast_to(counts, len(keys))]))
+        return Tally(merged, summed.astype(np.int64))
+
+    def commonest(self, limit: int, min_count: int) -> "Tally":
+        best = np.argsort(-self.counts, kind="stable")[:limit]
+        kept = np.sort(best[self.counts[best] >= min_count])
+        return Tally(self.keys[kept], self.counts[kept])
 
 
 @cache
@@ -29,22 +47,15 @@ def standard_folding() -> Folding:
     return Folding("".join(changed), "".join(table[original] for original in changed))
 
 
-def fit_featurizer(
-    texts: Iterable[str], kind: UnitKind, min_counts: dict[str, int], limit: int
-) -> tuple[Featurizer, dict[str, NDArray[np.int64]]]:
-    """Keep each feature's `limit` commonest keys of those seen often enough. Also return their counts."""
-    folding = standard_folding()
-    tallies = {name: (np.empty(0, np.uint64), np.empty(0, np.int64)) for name in min_counts}
-    for chunk in chunks(texts):
-        units = cut_units(chunk, kind)
-        for name, (keys, counts) in tallies.items():
-            tallies[name] = _tally(keys, counts, feature_keys(name, units, folding).ravel())
-    vocabularies, kept_counts = {}, {}
-    for name, (keys, counts) in tallies.items():
-        commonest = np.argsort(-counts, kind="stable")[:limit]
-        kept = np.sort(commonest[counts[commonest] >= min_counts[name]])
-        vocabularies[name], kept_counts[name] = keys[kept], counts[kept]
-    return Featurizer(folding, vocabularies), kept_counts
+def count_features(
+    featurizer: Featurizer, passages: Iterable[Passage], features: Iterable[str]
+) -> dict[str, Tally]:
+    tallies = dict.fromkeys(features, Tally(np.empty(0, np.uint64), np.empty(0, np.int64)))
+    for chunk in chunks(passages):
+        clues = featurizer.clues(chunk)
+        for name, tally in tallies.items():
+            tallies[name] = tally.plus(*np.unique(clues[name], return_counts=True))
+    return tallies
 
 
 def chunks(items: Iterable[Item], size: int = 8192) -> Iterator[Sequence[Item]]:
@@ -52,12 +63,6 @@ def chunks(items: Iterable[Item], size: int = 8192) -> Iterator[Sequence[Item]]:
     remaining = iter(items)
     while chunk := list(islice(remaining, size)):
         yield chunk
-
-
-def _tally(keys: Keys, counts: NDArray[np.int64], more: Keys) -> tuple[Keys, NDArray[np.int64]]:
-    new_keys, new_counts = np.unique(more, return_counts=True)
-    merged, places = np.unique(np.concatenate([keys, new_keys]), return_inverse=True)
-    return merged, np.bincount(places, np.concatenate([counts, new_counts])).astype(np.int64)
 
 
 def _one(folded: str, fallback: str) -> str:

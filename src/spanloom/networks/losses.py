@@ -1,0 +1,101 @@
+"""The losses over tag scores (rows, units, tags). Each is the weighted sum over the rows.
+
+The chain runs on the CPU whatever the device, and hands its gradients to PyTorch.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from spanloom.chain import Chain, Expectations, allowed_loss, expectations
+from spanloom.chain.logspace import Floats
+from spanloom.tagging.heads import legal_chain
+from spanloom.text.tagset import TagSet
+from spanloom.text.units import Indices
+
+Transitions = tuple[Tensor, Tensor, Tensor]  # moves, start and end, legal or not
+
+
+@dataclass(frozen=True)
+class Targets:
+    lengths: Indices  # (rows,)
+    allowed: NDArray[np.bool_]  # (rows, units, tags)
+    weights: Floats  # (rows,)
+    emphasis: Floats | None = None  # (rows, units): the weight of the label that a unit is known to have
+    focal: float = 0.0
+
+
+def chain_loss(scores: Tensor, tagset: TagSet, transitions: Transitions, targets: Targets) -> Tensor:
+    """The allowed-tags loss. A path that misses the start of a span competes as if it were as many times
+    likelier as the span's label weighs. The focal factor is that of the whole row."""
+    chain, values, allowed = as_chain(tagset, transitions), as_array(scores), targets.allowed
+    if targets.emphasis is not None:
+        costs = np.log(targets.emphasis) * tagset.opens[allowed.argmax(axis=2)]
+        values = values + costs[:, :, None].astype(values.dtype) * ~allowed
+    result = allowed_loss(chain, values, targets.lengths, allowed, targets.weights)
+    losses = result.value
+    if targets.focal:
+        plain = torch.tensor(losses, requires_grad=True)
+        focused = _focused(plain, targets.focal)
+        (slopes,) = torch.autograd.grad(focused.sum(), plain)
+        losses = as_array(focused)
+        result = allowed_loss(chain, values, targets.lengths, allowed, targets.weights * slopes.numpy())
+    return _attached(float(losses @ targets.weights), result, scores, transitions)
+
+
+def softmax_loss(scores: Tensor, targets: Targets) -> Tensor:
+    """The same for each unit by itself, where label weights and the focal factor are plain factors."""
+    weights = targets.weights[:, None] * (np.arange(scores.shape[1]) < targets.lengths[:, None])
+    if targets.emphasis is not None:
+        weights = weights * targets.emphasis
+    banned = torch.from_numpy(~targets.allowed).to(scores.device)
+    losses = scores.logsumexp(dim=2) - scores.masked_fill(banned, -torch.inf).logsumexp(dim=2)
+    return (_focused(losses, targets.focal) * torch.from_numpy(weights).to(scores)).sum()
+
+
+def imitation_loss(
+    scores: Tensor, tagset: TagSet, transitions: Transitions, targets: Targets, teacher: Expectations
+) -> Tensor:
+    """Cross-entropy with a teacher's distribution over paths, whose marginals carry the rows' weights."""
+    legal = expectations(as_chain(tagset, transitions), as_array(scores), targets.lengths, targets.weights)
+    log_z = _attached(float(legal.value @ targets.weights), legal, scores, transitions)
+    pairs = zip(_gradients(teacher), (scores, *transitions), strict=True)
+    return log_z - sum((torch.from_numpy(expected).to(score) * score).sum() for expected, score in pairs)
+
+
+def as_chain(tagset: TagSet, transitions: Transitions) -> Chain:
+    return legal_chain(tagset, *map(as_array, transitions))
+
+
+def as_array(tensor: Tensor) -> NDArray[Any]:
+    return tensor.detach().to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()
+
+
+def _focused(losses: Tensor, focal: float) -> Tensor:
+    return (-torch.expm1(-losses)).clamp(min=1e-6) ** focal * losses if focal else losses
+
+
+def _gradients(result: Expectations) -> tuple[NDArray[Any], ...]:
+    return result.units, result.moves, result.start, result.end
+
+
+def _attached(value: float, result: Expectations, scores: Tensor, transitions: Transitions) -> Tensor:
+    loss: Tensor = _KnownGradients.apply(value, _gradients(result), scores, *transitions)  # type: ignore[no-untyped-call]
+    return loss
+
+
+class _KnownGradients(torch.autograd.Function):
+    """Joins a value and its gradients, both computed elsewhere, to the graph."""
+
+    @staticmethod
+    def forward(context: Any, value: float, gradients: tuple[NDArray[Any], ...], *inputs: Tensor) -> Tensor:
+        context.gradients = [torch.from_numpy(g).to(x) for g, x in zip(gradients, inputs, strict=True)]
+        return inputs[-1].new_tensor(value)
+
+    @staticmethod
+    def backward(context: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
+        return None, None, *(outer * gradient for gradient in context.gradients)

@@ -1,0 +1,86 @@
+"""From a model's files to the pipeline that tags with them."""
+
+import json
+from collections.abc import Container
+from typing import get_args
+
+from spanloom.errors import SpanloomError
+from spanloom.tagging.calibration import Calibration
+from spanloom.tagging.decoder import Decoder
+from spanloom.tagging.features import FEATURES
+from spanloom.tagging.featurizer import Featurizer
+from spanloom.tagging.folder import ModelFiles
+from spanloom.tagging.heads import Head, legal_chain
+from spanloom.tagging.lexicon import Lexicon
+from spanloom.tagging.linear import LinearScorer
+from spanloom.tagging.scorers import OnnxScorer, Scorer
+from spanloom.tagging.stream import Pipeline
+from spanloom.text.folding import Folding
+from spanloom.text.rules import Rules
+from spanloom.text.tagset import InnerScheme, TagSet
+from spanloom.text.units import UnitKind
+from spanloom.text.windows import Windowing
+
+
+def assemble(model: ModelFiles) -> Pipeline:
+    layers = [Rules.from_json(model.files[layer["file"]]) for layer in model.manifest["rules"]]
+    return Pipeline(_decoder(model) if model.manifest["scorers"] else None, layers)
+
+
+def with_layer(model: ModelFiles, rules: Rules, *, forced: bool, learned: bool = False) -> ModelFiles:
+    """The model with these rules over whatever it has."""
+    name = f"rules-{len(model.manifest['rules'])}.json"
+    layer = {
+        "file": name,
+        "forced": forced,
+        "learned": learned,
+        "labels": rules.labels,
+        "words": sum(map(len, rules.words.values())),
+        "patterns": [pattern.name for pattern in rules.patterns],
+    }
+    return model.but({"rules": [*model.manifest["rules"], layer]}, {name: rules.to_json()})
+
+
+def _decoder(model: ModelFiles) -> Decoder:
+    manifest = model.manifest
+    _require("number of scorers", len(manifest["scorers"]), [1])
+    (entry,) = manifest["scorers"]
+    _require("scorer", entry["kind"], ("onnx", "linear"))
+    weights = model.arrays(entry["weights"])
+    scorer: Scorer = LinearScorer(weights)
+    if entry["kind"] == "onnx":
+        scorer = OnnxScorer(
+            model.files[entry["graph"]], {name: weights[name] for name in entry["initializers"]}
+        )
+    heads = []
+    for head in manifest["heads"]:
+        _require("scheme", head["scheme"], get_args(InnerScheme))
+        tagset = TagSet(tuple(head["labels"]), head["scheme"])
+        chain = legal_chain(tagset, *(weights[head["chain"][part]] for part in ("moves", "start", "end")))
+        heads.append(Head(tagset, chain, Calibration(**head["calibration"])))
+    return Decoder(Windowing(**manifest["windows"]), _featurizer(model), scorer, heads, manifest["classes"])
+
+
+def _featurizer(model: ModelFiles) -> Featurizer:
+    manifest, entry = model.manifest, model.manifest["scorers"][0]
+    vocabularies, folding = model.arrays(entry["vocabularies"]), Folding(**manifest["folding"])
+    _require("kind of unit", manifest["units"], get_args(UnitKind))
+    for name in vocabularies:
+        _require("feature", name.partition(":")[0], FEATURES)
+    lists = entry["dictionary"] and json.loads(model.files[entry["dictionary"]["file"]])
+    segmenter = model.part("segmenter")
+    return Featurizer(
+        manifest["units"],
+        folding,
+        vocabularies,
+        lists and Lexicon(lists, folding),
+        segmenter and assemble(segmenter),
+        entry["columns"],
+    )
+
+
+def _require(what: str, value: object, known: Container[object]) -> None:
+    if value not in known:
+        raise SpanloomError(
+            f"the model's {what}, {value!r}, is unknown here: a newer spanloom made it. Upgrade spanloom."
+        )

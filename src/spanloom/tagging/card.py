@@ -1,0 +1,134 @@
+"""A model's card: what it is, what it learnt from, and what its folder gives away."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spanloom.chain import Chain
+from spanloom.errors import SpanloomError, count, some, warn
+from spanloom.files import PathLike
+from spanloom.tagging.folder import MANIFEST, ModelFiles
+from spanloom.tagging.tagger import Tagger, loaded
+from spanloom.text.tagset import OUTSIDE, TagSet
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """One head's scores for moving from tag to tag."""
+
+    tagset: TagSet
+    chain: Chain
+
+    @property
+    def tags(self) -> list[str]:
+        names = {OUTSIDE: "O"}
+        for label, roles in zip(self.tagset.labels, self.tagset.roles.tolist(), strict=True):
+            for prefix, tag in zip("BIES", roles, strict=True):
+                names.setdefault(tag, f"{prefix}-{label}")  # in BIO, E is I and S is B
+        return [names[tag] for tag in sorted(names)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every legal start, move and end."""
+        tags = self.tags
+
+        def legal(scores: Any) -> dict[str, float]:
+            return {tags[tag]: round(float(scores[tag]), 4) for tag in np.flatnonzero(np.isfinite(scores))}
+
+        moves = dict(zip(tags, map(legal, self.chain.moves), strict=True))
+        return {"start": legal(self.chain.start), "moves": moves, "end": legal(self.chain.end)}
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What `info` returns."""
+
+    kind: str  # "rules", "hmm", "crf" or "network"
+    version: str  # of the spanloom that trained it
+    labels: Mapping[str, int]  # and their spans in the training data
+    classes: Mapping[str, Sequence[str]]
+    units: str | None
+    segmenter: bool
+    data: Mapping[str, Any]
+    training: Mapping[str, Any]
+    dev: Mapping[str, Any] | None
+    settings: Mapping[str, Any]
+    parameters: int
+    size: int  # in bytes
+    in_the_clear: Sequence[str]
+    transitions: Sequence[Transitions]  # one for each head that has learnt any
+    features: Mapping[str, Sequence[Mapping[str, Any]]]  # by label, the strongest first
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"transitions": [head.to_dict() for head in self.transitions]}
+
+
+def info(model: PathLike | Tagger, *, features: int = 0) -> ModelCard:
+    """Describe a model. For a feature CRF, list that many of each label's strongest `features`."""
+    if features < 0:
+        raise SpanloomError(f"--features must be 0 or more, not {features}.")
+    tagger = loaded(model)
+    files, manifest = tagger._model, tagger.manifest
+    settings, profile = dict(manifest["config"]), manifest["profile"]
+    kind = settings.pop("model")
+    decoder = tagger._pipeline.decoder
+    heads = decoder.heads if decoder and settings.get("head") != "softmax" else ()
+    return ModelCard(
+        kind,
+        manifest["spanloom"],
+        labels={label: profile["labels"].get(label, 0) for label in tagger.labels},
+        classes=manifest["classes"],
+        units=manifest.get("units"),
+        segmenter=bool(manifest["segmenter"]),
+        data={key: profile[key] for key in ("records", "characters", "length_deciles")},
+        training=manifest["training"],
+        dev=manifest["dev"],
+        settings=settings,
+        parameters=manifest["parameters"],
+        size=files_size(files),
+        in_the_clear=tuple(_in_the_clear(manifest, kind)),
+        transitions=tuple(Transitions(head.tagset, head.chain) for head in heads),
+        features=_strongest(files, kind, features) if features else {},
+    )
+
+
+def files_size(model: ModelFiles) -> int:
+    manifest = json.dumps(model.manifest, ensure_ascii=False, indent=1) + "\n"
+    return len(manifest.encode("utf-8", "backslashreplace")) + sum(map(len, model.files.values()))
+
+
+def _in_the_clear(manifest: Mapping[str, Any], kind: str) -> Iterator[str]:
+    yield "label names and settings"
+    for rules in manifest["rules"]:
+        if rules["words"]:
+            learnt = ", the training mentions among them" * rules["learned"]
+            yield f"{count(rules['words'], 'listed word')}{learnt}, in {rules['file']}"
+        if names := rules["patterns"]:
+            yield f"{count(len(names), 'pattern')} ({some(names)}), in {rules['file']}"
+    for scorer in manifest["scorers"]:
+        if dictionary := scorer.get("dictionary"):
+            yield f"{count(sum(dictionary['words'].values()), 'dictionary word')}, in {dictionary['file']}"
+        if strongest := scorer.get("strongest"):
+            yield f"the strongest features, which quote the training text, in {strongest}"
+    if manifest["segmenter"]:
+        yield "a segmenter, which gives away as much of its own training data"
+    if kind != "rules":
+        yield "the training text's units and short runs of them, as numbers that can be decoded or guessed"
+    if hashes := manifest["profile"]["mentions"].split():
+        yield f"hashes of {count(len(hashes), 'training mention')}, in {MANIFEST}, which can confirm a guess"
+
+
+def _strongest(model: ModelFiles, kind: str, wanted: int) -> dict[str, list[dict[str, Any]]]:
+    names = [scorer["strongest"] for scorer in model.manifest["scorers"] if scorer.get("strongest")]
+    if not names:
+        raise SpanloomError(
+            f"only a crf has features to list, and this model's kind is {kind}. Leave out --features."
+        )
+    by_label: dict[str, list[dict[str, Any]]] = {}
+    for feature in (json.loads(line) for name in names for line in model.files[name].splitlines()):
+        by_label.setdefault(feature.pop("label"), []).append(feature)
+    if wanted > (kept := max(map(len, by_label.values()), default=0)):
+        warn(f"the model lists no more than {count(kept, 'feature')} for a label.")
+    return {label: features[:wanted] for label, features in by_label.items()}

@@ -1,0 +1,70 @@
+"""A head turns tag scores into spans."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spanloom.chain import Chain, Scores, best_paths, span_probabilities
+from spanloom.chain.logspace import Floats
+from spanloom.tagging.calibration import Calibration
+from spanloom.text.tagset import TagSet
+from spanloom.text.units import Indices
+
+_OPENING = [0, 3]  # in `TagSet.roles`: a span's first unit, and its only unit
+
+
+def legal_chain(tagset: TagSet, moves: Scores, start: Scores, end: Scores) -> Chain:
+    """A chain with these scores, in which whatever the tag scheme forbids is impossible."""
+    return Chain(
+        np.where(tagset.legal, moves, -np.inf),
+        np.where(tagset.opens, start, -np.inf),
+        np.where(tagset.closes, end, -np.inf),
+    )
+
+
+@dataclass(frozen=True)
+class Head:
+    tagset: TagSet
+    chain: Chain
+    calibration: Calibration = field(default_factory=Calibration)
+
+    def __call__(self, scores: Scores, lengths: Indices) -> tuple[Indices, Floats]:
+        """The best paths' spans as (row, start, end, label), and their probabilities."""
+        spans = self.tagset.spans(best_paths(self.chain, scores, lengths))
+        probabilities = span_probabilities(self.chain, scores, lengths, self.tagset.patterns(spans))
+        return spans, self.calibration(probabilities)
+
+    def avoiding(self, scores: Scores, blocked: Callable[[int, int, int], bool]) -> tuple[Indices, Floats]:
+        """The same for one row's scores (units, tags), among the paths that have no blocked span."""
+        banned: list[tuple[int, int, int]] = []
+        while True:
+            head, widened, labels = self._without(scores, banned)
+            spans, probabilities = head(widened[None], np.array([len(scores)]))
+            spans[:, 3] = labels[spans[:, 3]]
+            if not (met := [(s, e, label) for _, s, e, label in spans.tolist() if blocked(s, e, label)]):
+                return spans, probabilities
+            banned += met
+
+    def _without(self, scores: Scores, banned: list[tuple[int, int, int]]) -> tuple["Head", Scores, Indices]:
+        """An equivalent head and scores, but for the banned spans; and what each of its labels stands for.
+
+        Banning a tag would ban longer and shorter spans too. So whatever span of the label starts where
+        a banned one does takes a copy of the label, which then may not end where the banned one does.
+        """
+        starts = dict.fromkeys((start, label) for start, _, label in banned)
+        copies = {key: copy for copy, key in enumerate(starts, len(self.tagset.labels))}
+        labels = np.array([*range(len(self.tagset.labels)), *(label for _, label in copies)])
+        tagset = TagSet(tuple(map(str, labels)), "bioes")  # in which a span's own tags say where it ends
+        origin = np.zeros(len(tagset), np.int64)
+        origin[tagset.roles] = self.tagset.roles[labels]
+
+        scores = scores[:, origin]
+        for (start, label), copy in copies.items():
+            scores[np.ix_(np.arange(len(scores)) != start, tagset.roles[copy, _OPENING])] = -np.inf
+            scores[start, tagset.roles[label, _OPENING]] = -np.inf
+        for start, end, label in banned:
+            scores[end - 1, tagset.tags(copies[start, label], end - start)[-1]] = -np.inf
+        moves = self.chain.moves[np.ix_(origin, origin)]
+        chain = legal_chain(tagset, moves, self.chain.start[origin], self.chain.end[origin])
+        return Head(tagset, chain, self.calibration), scores, labels

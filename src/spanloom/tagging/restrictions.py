@@ -1,0 +1,70 @@
+"""Holding a chain to what the caller knows: given words, and forced spans."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanloom.chain import Scores
+from spanloom.tagging.passages import Passage
+from spanloom.text.tagset import OUTSIDE, TagSet
+from spanloom.text.units import Indices, Units
+
+FREE = -1
+
+_FIRST, _INNER, _LAST, _ONLY, _BETWEEN = range(5)  # the first four as in TagSet.roles
+
+
+def word_roles(units: Units, passages: Sequence[Passage]) -> Indices:
+    """(units,): each unit's place in its word. A word that a window cuts ends at the window's edge."""
+    roles = np.full(len(units.starts), _BETWEEN)
+    for passage, low, high in zip(passages, units.bounds, units.bounds[1:], strict=False):
+        edges = np.array([(word.start, word.end) for word in passage.words]) - passage.start
+        # A unit belongs to the word in which it starts.
+        for first, stop in (low + np.searchsorted(units.starts[low:high], edges)).tolist():
+            if first < stop:
+                roles[first:stop] = _INNER
+                roles[first], roles[stop - 1] = (_FIRST, _LAST) if stop - first > 1 else (_ONLY, _ONLY)
+    return roles
+
+
+def held_to_words(scores: Scores, tagset: TagSet, roles: Indices) -> Scores:
+    """Each word is exactly one span, and only its label is left to choose."""
+    allowed: NDArray[np.bool_] = np.zeros((5, len(tagset)), np.bool_)
+    allowed[np.arange(4), tagset.roles] = allowed[_BETWEEN, OUTSIDE] = True
+    return np.where(allowed[roles], scores, -np.inf)
+
+
+def forced_tags(tagset: TagSet, units: Units, passages: Sequence[Passage]) -> Indices:
+    """(units,): the tag that each unit must take, or `FREE`. A forced span holds its units at O if the
+    model lacks its label, or if it has an edge inside a unit or outside the window."""
+    numbers = {label: number for number, label in enumerate(tagset.labels)}
+    rows = [
+        (text, span.start - passage.start, span.end - passage.start, numbers.get(span.label, FREE))
+        for text, passage in enumerate(passages)
+        for span in passage.forced
+    ]
+    spans = np.array(rows, np.int64).reshape(-1, 4)
+    first, stop = units.touched(spans)
+    spans, first, stop = (array[first < stop] for array in (spans, first, stop))
+    fits = (
+        (units.starts[first] == spans[:, 1]) & (units.ends[stop - 1] == spans[:, 2]) & (spans[:, 3] != FREE)
+    )
+    roles = np.where(fits[:, None], tagset.roles[spans[:, 3]], OUTSIDE)  # (spans, 4)
+
+    tags, lengths = np.full(len(units.starts), FREE), stop - first
+    covered = np.arange(lengths.sum()) + np.repeat(stop - lengths.cumsum(), lengths)
+    tags[covered] = np.repeat(roles[:, _INNER], lengths)
+    tags[stop - 1] = roles[:, _LAST]
+    tags[first] = np.where(lengths == 1, roles[:, _ONLY], roles[:, _FIRST])
+    return tags
+
+
+def held_to_tags(scores: Scores, tagset: TagSet, tags: Indices) -> Scores:
+    """Scores that leave only the forced `tags` (rows, units), where there are any."""
+    scores, held = scores.copy(), tags != FREE
+    rows, units = np.nonzero(tags[:, :-1] > OUTSIDE)  # in BIO, only the next tag ends a span
+    scores[rows, units + 1, tagset.roles[tagset.label_of[tags[rows, units]], _INNER]] = -np.inf
+    scores[held] = -np.inf
+    scores[held, tags[held]] = 0
+    return scores

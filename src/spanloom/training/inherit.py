@@ -1,0 +1,77 @@
+"""Continuing from a trained network, with more labels and a larger vocabulary."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import torch
+
+from spanloom.errors import SpanloomError
+from spanloom.networks.network import Network
+from spanloom.tagging.folder import ModelFiles
+from spanloom.text.tagset import TagSet
+from spanloom.text.units import Indices
+from spanloom.training.config import Config
+from spanloom.training.examples import Encoding
+
+_SHAPE = {"units", "scheme", "spelling", "layers", "head"} | {
+    n for n in Config.model_fields if n.endswith("_width")
+}
+_HANDICAP = 5.0  # on the bias of what is new, so that the network starts out tagging as it did
+
+
+def inherited_config(config: Config, base: ModelFiles) -> Config:
+    """The network keeps its shape. The other settings are the new run's."""
+    earlier = base.manifest["config"]
+    for name in sorted(_SHAPE & config.model_fields_set):
+        if getattr(config, name) != earlier[name]:
+            raise SpanloomError(
+                f"the model given to --init has {name}={earlier[name]}, and cannot be continued with "
+                f"{name}={getattr(config, name)}. Leave out that setting, or the preset that has it."
+            )
+    return config.model_copy(update={name: earlier[name] for name in _SHAPE})
+
+
+def inherit(network: Network, encoding: Encoding, base: ModelFiles) -> None:
+    """Copy the weights. A new unit starts as the unknown one, and a new label's tags as O."""
+    weights = base.arrays(base.manifest["scorers"][0]["weights"])
+    names, earlier_names = list(encoding.classes), list(base.manifest["classes"])
+    origins = dict(_origins(encoding, base))
+    for name, parameter in network.named_parameters():
+        origin = next((rows for prefix, rows in origins.items() if name.startswith(prefix)), None)
+        if name.startswith("classifiers."):
+            _, number, part = name.split(".")
+            if names[int(number)] not in earlier_names:
+                continue
+            name = f"classifiers.{earlier_names.index(names[int(number)])}.{part}"
+        value = weights[name]
+        if origin is not None:
+            rows = origin.clip(0)
+            value = value[np.ix_(rows, rows)] if name.endswith(".moves") else value[rows]
+            if name.endswith(".bias"):
+                value = value - _HANDICAP * (origin < 0)
+        with torch.no_grad():
+            parameter.copy_(torch.tensor(value))
+
+
+def _origins(encoding: Encoding, base: ModelFiles) -> Iterator[tuple[str, Indices]]:
+    """By the start of a weight's name, the earlier row that each of its rows comes from: -1 if it is new."""
+    manifest = base.manifest
+    for name, keys in base.arrays(manifest["scorers"][0]["vocabularies"]).items():
+        rows = _places(encoding.featurizer.vocabularies[name].tolist(), keys.tolist()) + 1
+        for table in "weight", "letters":
+            yield f"embeddings.features.{name}.{table}", np.concatenate([[0], rows])
+
+    tagset, earlier = encoding.tagset, TagSet(tuple(manifest["heads"][0]["labels"]), encoding.tagset.scheme)
+    labels, tags = _places(tagset.labels, earlier.labels), np.zeros(len(tagset), np.int64)
+    tags[tagset.roles] = np.where(labels[:, None] < 0, -1, earlier.roles[labels])
+    yield "heads.0.types", labels
+    yield from ((f"heads.0.{part}", tags) for part in ("scores", "moves", "start", "end"))
+
+    classes: Mapping[str, Sequence[str]] = manifest["classes"]
+    for number, (name, values) in enumerate(encoding.classes.items()):
+        yield f"classifiers.{number}.", _places(values, classes.get(name, ()))
+
+
+def _places(items: Sequence[object], earlier: Sequence[object]) -> Indices:
+    places = {item: place for place, item in enumerate(earlier)}
+    return np.array([places.get(item, -1) for item in items], np.int64)

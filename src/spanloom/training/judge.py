@@ -1,0 +1,63 @@
+"""How a finished model behaves on text that it was not trained on."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from spanloom.errors import warn
+from spanloom.metrics.profile import deciles, mention_hash
+from spanloom.metrics.scores import evaluate, judged
+from spanloom.tagging.assembly import assemble
+from spanloom.tagging.calibration import Calibration
+from spanloom.tagging.decoder import Decoder
+from spanloom.tagging.featurizer import UNKNOWN
+from spanloom.tagging.folder import ModelFiles
+from spanloom.text.doc import Doc
+from spanloom.training.data import flat
+from spanloom.training.examples import Encoding
+
+
+def judge(model: ModelFiles, dev: Sequence[Doc]) -> dict[str, Any]:
+    """The manifest's entries for the dev scores, and for the heads with their calibration fitted."""
+    pipeline = assemble(model)
+    predicted = list(pipeline(dev))
+    scores = evaluate(dev, predicted)
+    if not scores.f1:
+        warn("the model finds nothing right in the dev data. Check that its labels mean what training's do.")
+    # Where a label is not covered a span can be shown right but never wrong, which would flatter it.
+    verdicts = [
+        (span, right)
+        for gold, guess in zip(dev, predicted, strict=True)
+        for span, right in judged(gold, guess)
+        if gold.covers is None or span.label in gold.covers
+    ]
+    probabilities = np.array([span.score for span, _ in verdicts], np.float64)
+    trained = set(model.manifest["profile"]["mentions"].split())
+    unseen = sum(mention_hash(span.text) not in trained for span, _ in verdicts)
+    summary = scores.to_dict() | {
+        "records": len(dev),
+        "characters": sum(len(doc.text) for doc in dev),
+        "unseen_mention_share": unseen / max(len(verdicts), 1),
+    }
+    heads = model.manifest["heads"]
+    if pipeline.decoder:
+        if scores.f1 and not verdicts:
+            warn("the dev data covers none of the labels found in it, so probabilities are not calibrated.")
+        calibration = Calibration.fit(probabilities, [right for _, right in verdicts])
+        probabilities = calibration(probabilities)
+        heads = [head | {"calibration": asdict(calibration)} for head in heads]
+        summary |= _reach(pipeline.decoder, dev)
+    return {"heads": heads, "dev": summary | {"score_deciles": deciles(probabilities.tolist())}}
+
+
+def _reach(decoder: Decoder, dev: Sequence[Doc]) -> dict[str, float]:
+    examples = Encoding(decoder.windowing, decoder.featurizer, decoder.heads[0].tagset)(
+        flat(dev, report=False)
+    )
+    units = examples.ids["unit"]
+    return {
+        "unknown_unit_share": np.count_nonzero(units == UNKNOWN) / max(len(units), 1),
+        "unreachable_spans": len(examples.misaligned),
+    }

@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from spanloom.metrics.standings import Measured, Run, Standings, rank
+from spanloom.report.pages import write_standings
+from spanloom.report.standings import cells, in_bytes, verdict
+
+NAME = "<img src=x>$a^$"
+
+
+@pytest.fixture(scope="module")
+def standings():
+    def measured(name, speed, *wrong):
+        outcomes = np.array([[[0, 2]] * count + [[1, 0]] * (200 - count) for count in wrong])
+        runs = [Run(Path(), 0, 1 - count / 200, 12.3, speed, 640e6, 98e6, 1_234_567, 4321) for count in wrong]
+        return Measured(name, [], runs, outcomes)
+
+    presets = [measured("hmm", 9e5, 90), measured(NAME, 5e5, 42), measured("net", 2e5, 38, 40, 42)]
+    return Standings(rank(presets, 0), {"train": 1600, "dev": 200, "test": 200}, 200)
+
+
+def test_the_table_and_the_verdict(standings):
+    rows = [cells(standing, standings) for standing in standings.presets.values()]
+    assert [row[:2] for row in rows] == [["55.0", "-25.0"], ["79.0", "≈ -1.0"], ["80.0±1.0", "best"]]
+    assert rows[0][2:] == ["12 s", "900k", "640 MB", "98 MB", "1.2M", "4.3 kB"]
+    assert verdict(standings).endswith(
+        f"Within noise of it: {NAME}. Among these equals, {NAME} tags fastest."
+    )
+
+
+def test_a_size_never_rounds_up_to_four_digits():
+    assert [in_bytes(size) for size in (0, 999, 9960, 999_600)] == ["0 B", "999 B", "10 kB", "1.0 MB"]
+
+
+def test_the_page_stands_alone_and_a_presets_name_stays_text(standings, tmp_path):
+    write_standings(standings, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "<img" not in page
+    assert "<script" not in page
+    assert page.count("&lt;img src=x&gt;$a^$</text>") == page.count("<svg") == 6
