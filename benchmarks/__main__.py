@@ -17,6 +17,8 @@ PARTS = {
         ladder.ladder,
         parts.parts,
         speed.speed,
+        ladder.costs,
+        ladder.dictionary,
         scale.data,
         scale.labels,
     )

@@ -29,7 +29,8 @@ def small(folders: Folders) -> Iterator[str]:
 
 def crfsuite(folders: Folders, name: str, seed: int, size: int | None = None) -> Figures:
     train, _, test = load(folders.corpora, name, size, seed)
-    predicted = CRFsuite(train, CORPORA[name].spaced).tag_many(test)
+    path = None if size else folders.work / f"{name}.crfsuite"
+    predicted = CRFsuite(train, CORPORA[name].spaced, path).tag_many(test)
     return {"F1": 100 * spanloom.evaluate(test, predicted).f1}
 
 

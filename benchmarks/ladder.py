@@ -2,41 +2,80 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
+import spanloom
 from benchmarks import resources
 from benchmarks.accuracy import crfsuite, ours
-from benchmarks.runs import Folders, Row, System, table
+from benchmarks.corpora import load
+from benchmarks.peers import CRFsuite
+from benchmarks.runs import Figures, Folders, Row, table
+from benchmarks.speed import THREADS, rates
 
 CORPORA = ("cluener", "resume", "weibo")
 
 # With nothing held out these give the model that they otherwise end with, in half the time.
 _ALL = {"dev_share": 0}
-EXACT: dict[str, System] = {  # the same for every seed
-    "CRFsuite": crfsuite,
-    "rules": partial(ours, preset="rules", settings=_ALL),
-    "hmm": partial(ours, preset="hmm", settings=_ALL),
-    "crf": partial(ours, preset="crf", settings=_ALL),
-    "crf with the features of CRFsuite": partial(ours, preset="crf", settings=_ALL | {"shapes": False}),
+EXACT = {  # the same for every seed
+    "rules": {"preset": "rules", "settings": _ALL},
+    "hmm": {"preset": "hmm", "settings": _ALL},
+    "crf": {"preset": "crf", "settings": _ALL},
+    "crf with the features of CRFsuite": {"preset": "crf", "settings": _ALL | {"shapes": False}},
 }
-NETWORKS: dict[str, System] = {
-    **{
-        preset: partial(ours, preset=preset)
-        for preset in (
-            "bilstm",
-            "bilstm-crf",
-            "bilstm-attention-crf",
-            "bilstm-cnn-crf",
-            "bilstm-boundary-type",
-        )
-    },
-    "BIO": partial(ours, settings={"scheme": "bio"}),
-    "vectors": partial(ours, vectors=resources.vectors),
-    "dictionary": partial(ours, dictionary=resources.lexicon),
-    "vectors and dictionary": partial(ours, vectors=resources.vectors, dictionary=resources.lexicon),
+_PRESETS = "bilstm", "bilstm-crf", "bilstm-attention-crf", "bilstm-cnn-crf", "bilstm-boundary-type"
+RUNGS = {
+    **EXACT,
+    **{preset: {"preset": preset} for preset in _PRESETS},
+    "BIO": {"settings": {"scheme": "bio"}},
+    "vectors": {"vectors": resources.vectors},
+    "dictionary": {"dictionary": resources.lexicon},
+    "vectors and dictionary": {"vectors": resources.vectors, "dictionary": resources.lexicon},
 }
 
 
 def ladder(folders: Folders) -> Iterator[str]:
     resources.vectors(folders)
-    rungs = [(*rung, 1) for rung in EXACT.items()] + [(*rung, 3) for rung in NETWORKS.items()]
-    return table(folders, [Row(corpus, *rung) for corpus in CORPORA for rung in rungs])
+    rungs = [(name, partial(rung, name=name), 1 if name in EXACT else 3) for name in RUNGS]
+    return table(
+        folders, [Row(corpus, *row) for corpus in CORPORA for row in [("CRFsuite", crfsuite, 1), *rungs]]
+    )
+
+
+def rung(folders: Folders, corpus: str, seed: int, name: str) -> Figures:
+    """The first model on CLUENER is kept for `costs`."""
+    output = folders.work / name if (corpus, seed) == ("cluener", 0) else None
+    return ours(folders, corpus, seed, output=output, **RUNGS[name])
+
+
+def kept(folders: Folders, name: str) -> Path:
+    if not (folders.work / name).exists():
+        rung(folders, "cluener", 0, name)
+    return folders.work / name
+
+
+def costs(folders: Folders) -> Iterator[str]:
+    """The size of each rung's model and its speed on one thread. This needs an idle machine."""
+    train, _, test = load(folders.corpora, "cluener")
+    taggers = {name: spanloom.load(kept(folders, name), threads=1) for name in RUNGS}
+    peer = CRFsuite(train, spaced=False, path=folders.work / "cluener.crfsuite")
+    for name, rate in rates({"CRFsuite": peer} | taggers, test).items():
+        card = spanloom.info(taggers[name]) if name in taggers else None
+        size = f"; {card.parameters:,} parameters; {card.size / 1e6:.1f} MB" if card else ""
+        yield f"{name}: {rate:,.0f} characters/s{size}"
+
+
+def dictionary(folders: Folders) -> Iterator[str]:
+    """What a million entries cost, forced on a model and as its features. This too needs an idle machine."""
+    train, _, test = load(folders.corpora, "cluener")
+    plain, words = spanloom.load(kept(folders, "bilstm-crf")), {"term": resources.million_words(folders)}
+    informed = spanloom.train(train, settings={"epochs": 2}, dictionary=words)
+    models = {"no dictionary": plain, "forced": plain.with_rules(dictionary=words), "as features": informed}
+    for name, model in models.items():
+        model.save(folders.work / f"million, {name}")
+    for threads in 1, THREADS:
+        measured = rates(
+            {name: spanloom.load(folders.work / f"million, {name}", threads) for name in models}, test
+        )
+        for name, rate in measured.items():
+            share = rate / measured["no dictionary"]
+            yield f"threads {threads}, {name}: {rate:,.0f} characters/s, {share:.2f} of the speed without"

@@ -5,6 +5,7 @@ import random
 import re
 import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 import pycrfsuite
 import torch
@@ -48,16 +49,21 @@ def to_doc(text: str, offsets: Offsets, tags: Sequence[str]) -> Doc:
 class CRFsuite:
     """1- to 3-token features in a window of 5; words add affixes and shape flags."""
 
-    def __init__(self, docs: Sequence[Doc], spaced: bool) -> None:
-        self.spaced = spaced
+    def __init__(self, docs: Sequence[Doc], spaced: bool, path: Path | None = None) -> None:
+        """With `path` the model is kept there, and is not trained again."""
+        self.spaced, self.tagger = spaced, pycrfsuite.Tagger()
+        with tempfile.TemporaryDirectory() as folder:
+            path = path or Path(folder, "model")
+            if not path.exists():
+                self.fit(docs, path)
+            self.tagger.open(str(path))
+
+    def fit(self, docs: Sequence[Doc], path: Path) -> None:
         trainer = pycrfsuite.Trainer(params={"c1": 0.1, "c2": 0.05, "max_iterations": 100}, verbose=False)
         for doc in docs:
             offsets = self.offsets(doc)
             trainer.append(self.features(doc.text, offsets), bioes(doc, offsets))
-        self.tagger = pycrfsuite.Tagger()
-        with tempfile.TemporaryDirectory() as folder:
-            trainer.train(f"{folder}/model")
-            self.tagger.open(f"{folder}/model")
+        trainer.train(str(path))
 
     def offsets(self, doc: Doc) -> Offsets:
         return tokenize(doc.text, self.spaced)
@@ -76,7 +82,8 @@ class CRFsuite:
             rows.append(row)
         return rows
 
-    def tag_many(self, docs: Sequence[Doc]) -> list[Doc]:
+    def tag_many(self, texts: Sequence[str | Doc]) -> list[Doc]:
+        docs = (Doc(text) if isinstance(text, str) else text for text in texts)
         tokenized = ((doc.text, self.offsets(doc)) for doc in docs)
         return [to_doc(text, at, self.tagger.tag(self.features(text, at))) for text, at in tokenized]
 

@@ -1,5 +1,6 @@
 """What several runs share: vectors, word lists and a segmenter. Each is made once, in the work folder."""
 
+import random
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import jieba
 import spanloom
 from benchmarks.corpora import CORPORA, load
 from benchmarks.runs import Folders
+from spanloom.formats.word_lists import read_word_lists
 
 # Chinese text that no benchmark reports on, beside the training files of those that it does.
 _MORE_TEXT = ("cmeee/train.txt", "msra/test.txt", "peoples-daily/dev.txt", "peoples-daily/test.txt")
@@ -36,6 +38,17 @@ def lexicon(folders: Folders) -> dict[str, Path | list[str]]:
         if len(word) > 1:
             lists[part if part in _JIEBA_NAMES else "other"].append(word)
     return thuocl(folders) | lists
+
+
+def million_words(folders: Folders) -> list[str]:
+    """THUOCL, filled up with pairs of its entries, as the long names of a real gazetteer would be."""
+    real = sorted(
+        {word for words in read_word_lists(thuocl(folders), "utf-8-sig").values() for word in words}
+    )
+    words, dice = dict.fromkeys(real), random.Random(0)
+    while len(words) < 10**6:
+        words[dice.choice(real) + dice.choice(real)] = None
+    return list(words)
 
 
 def segmenter(folders: Folders) -> Path:

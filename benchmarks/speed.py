@@ -6,9 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import torch
 
@@ -16,6 +18,7 @@ import spanloom
 from benchmarks.corpora import CORPORA, load
 from benchmarks.peers import Textbook
 from benchmarks.runs import Folders
+from spanloom import Doc
 
 THREADS = 2
 SPANLOOM = ("-m", "spanloom")
@@ -29,6 +32,15 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return median(times)
+
+
+def rates(taggers: Mapping[str, Any], docs: Sequence[Doc]) -> dict[str, float]:
+    """Characters a second, from strings to spans. The taggers take turns, so a slow spell hits them alike."""
+    texts, times = [doc.text for doc in docs] * 3, defaultdict(list)
+    for _ in range(6):
+        for name, tagger in taggers.items():
+            times[name].append(seconds(lambda tagger=tagger: deque(tagger.tag_many(texts), maxlen=0)))
+    return {name: sum(map(len, texts)) / median(took[1:]) for name, took in times.items()}
 
 
 def python(*arguments: object, allowed: Sequence[int] = (0,)) -> str:
@@ -54,13 +66,12 @@ def speed(folders: Folders) -> Iterator[str]:
         theirs = seconds(lambda: textbook.fit(docs[tenth:], docs[:tenth]))
         yield f"train: textbook, 30 epochs {theirs:.0f} s; ratio {theirs / ours:.1f}"
 
-        rates = []
-        for name, tagger in {"spanloom": spanloom.load(model, THREADS), "textbook": textbook}.items():
+        taggers = {"spanloom": spanloom.load(model, THREADS), "textbook": textbook}
+        measured = rates(taggers, test)
+        for name, tagger in taggers.items():
             f1 = spanloom.evaluate(test, tagger.tag_many(texts)).f1
-            took = seconds(lambda tagger=tagger: list(tagger.tag_many(texts * 5)), repeats=5)
-            rates.append(5 * sum(map(len, texts)) / took)
-            yield f"tag: {name} {rates[-1]:,.0f} characters/s at F1 {100 * f1:.2f}"
-        yield f"tag: ratio {rates[0] / rates[1]:.1f}"
+            yield f"tag: {name} {measured[name]:,.0f} characters/s at F1 {100 * f1:.2f}"
+        yield f"tag: ratio {measured['spanloom'] / measured['textbook']:.1f}"
 
         ours = seconds(lambda: python(*SPANLOOM, "tag", model, "--text", texts[0]), repeats=7)
         theirs = seconds(lambda: python("-c", "import torch"), repeats=7)

@@ -126,7 +126,8 @@ def test_tagging_a_moved_model_needs_no_home_no_pytorch_and_changes_no_global_st
     code = f"""
 import logging, os, random, sys, numpy
 def state():
-    return list(logging.root.handlers), dict(os.environ), random.getstate(), numpy.random.get_state()[1].tolist()
+    dice = random.getstate(), numpy.random.get_state()[1].tolist()
+    return list(logging.root.handlers), dict(os.environ), dice
 before = state()
 import spanloom
 {PRINT_SPANS}
@@ -143,8 +144,8 @@ def test_tagging_works_with_nowhere_to_write_compiled_code(tmp_path):
     package = shutil.copytree(
         spanloom.__path__[0], tmp_path / "spanloom", ignore=shutil.ignore_patterns("__pycache__")
     )
-    blocked = package / "chain" / "__pycache__"
-    blocked.touch()  # a file in a folder's place stops even root
+    for blocked in [part.with_name("__pycache__") for part in package.rglob("__init__.py")]:
+        blocked.touch()  # a file in a folder's place stops even root
     env = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(blocked)) | {
         "PYTHONPATH": str(tmp_path)
     }

@@ -59,7 +59,7 @@ def test_the_crf_reads_extra_columns_and_then_insists_on_them(file):
     fresh = Doc("闻澈", words=[Word(0, 1, ("v",)), Word(1, 2, ("nr",))])
     assert spans(tagger.tag(fresh)) == [(1, 2, "PER", "澈")]
     assert features(tagger)[0]["feature"].startswith("column 1[0] = ")
-    with pytest.raises(SpanloomError, match="record 1 has no words. A model trained with columns=true"):
+    with pytest.raises(SpanloomError, match=r"record 1 has no words\. A model trained with columns=true"):
         tagger.tag("闻澈")
 
 

@@ -84,7 +84,7 @@ def test_rare_labels_are_weighted_and_repeated_by_how_far_they_fall_below_the_av
 
 @pytest.mark.parametrize("preset", ["bilstm", "bilstm-crf", "bilstm-boundary-type"])
 def test_a_heavy_label_wins_a_text_that_is_mostly_labelled_otherwise(preset):
-    docs = [doc("青崖镇", (0, 3, "LOC"))] * 3 + [doc("青崖镇", (0, 3, "ORG"))]
+    docs = [doc("青崖镇", (0, 3, "LOC"))] * 3 + [doc("青崖镇", (0, 3, "ORG"))] * 2
     for weights, label in ("equal", "LOC"), ("ORG:20", "ORG"):
         tagger = fitted(docs, 20, preset, {"label_weights": weights}, dev=[doc("青崖镇", (0, 3, label))])
         assert tagger.history[-1]["dev_f1"] == 1

@@ -58,7 +58,7 @@ def test_spans_have_probabilities_that_neighbours_do_not_change(tagger):
     assert spans(alone) == WANT
     assert all(0.3 < span.score <= 1 for span in alone.spans)
     for batch in [TEXT, *neighbours], [*neighbours, TEXT], [TEXT] * 64:
-        for found in (doc for doc in tagger.tag_many(batch) if doc.text == TEXT):
+        for found in (each for each in tagger.tag_many(batch) if each.text == TEXT):
             assert spans(found) == WANT
             assert [s.score for s in found.spans] == pytest.approx([s.score for s in alone.spans], abs=1e-4)
 

@@ -74,7 +74,7 @@ def _featurizer(model: ModelFiles) -> Featurizer:
         folding,
         vocabularies,
         lists and Lexicon(lists, folding),
-        segmenter and assemble(segmenter),
+        assemble(segmenter) if segmenter else None,
         entry["columns"],
     )
 

@@ -29,7 +29,8 @@ class Decoded(NamedTuple):
     classes: list[Scores]  # each class's log probabilities; none for a passage with no units
 
 
-class _Batch(NamedTuple):
+@dataclass(frozen=True)
+class _Batch:
     passages: Indices  # (rows,)
     lengths: Indices  # (rows,)
     index: Indices  # (rows, units) into the group's units

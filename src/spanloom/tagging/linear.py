@@ -31,7 +31,8 @@ def sparse_table(feature: str, size: int, ids: Indices, tags: Indices, weights: 
     """Weights for some pairs of id and tag, by rows: most ids of a feature go with few tags."""
     order = np.lexsort((tags, ids))
     bounds = np.searchsorted(ids[order], np.arange(size + 2))
-    arrays = bounds.astype(np.uint32), tags[order].astype(np.uint16), weights[order].astype(np.float32)
+    arrays: list[Array]
+    arrays = [bounds.astype(np.uint32), tags[order].astype(np.uint16), weights[order].astype(np.float32)]
     return {f"{feature}.{part}": array for part, array in zip(_PARTS, arrays, strict=True)}
 
 

@@ -58,7 +58,7 @@ class Pending:
             return {}
         chosen, scores = {}, {}
         for (name, values), summed in zip(classes.items(), self.classes, strict=True):
-            chosen[name] = values[summed.argmax()]
+            chosen[name] = values[int(summed.argmax())]
             scores[name] = round(1 / float(np.exp((summed - summed.max()) / self.windows).sum()), 6)
         ours = meta[OURS] if isinstance(meta.get(OURS), dict) else {}
         return {"classes": {**given, **chosen}, "meta": {**meta, OURS: ours | {"class_scores": scores}}}

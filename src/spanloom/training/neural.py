@@ -41,7 +41,7 @@ def fit_network(
     progress: Callable[[Progress], None] | None,
 ) -> ModelFiles:
     device, plan = _device(device_name), make_plan(job)
-    checkpoint = checkpoint_path and Checkpoint(checkpoint_path, _identity(job, plan, dev, seed))
+    checkpoint = Checkpoint(checkpoint_path, _identity(job, plan, dev, seed)) if checkpoint_path else None
     if resume and checkpoint and not checkpoint.path.exists():
         warn(f"there is no checkpoint at {checkpoint.path}, so training starts from the beginning.")
         resume = False

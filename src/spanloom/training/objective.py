@@ -24,7 +24,9 @@ class Teacher:
 
     def rows(self, batch: Batch) -> NDArray[np.bool_]:
         """The rows that leave old labels open, and no new one, of which it knows nothing."""
-        left_open = (batch.allowed & batch.allowed[:, :, [OUTSIDE]]).any(axis=1)[:, 1:]  # (rows, tags - 1)
+        left_open = np.any(
+            batch.allowed[:, :, 1:] & batch.allowed[:, :, [OUTSIDE]], axis=1
+        )  # (rows, tags - 1)
         return np.asarray(left_open.any(axis=1) & ~left_open[:, self.new_tags[1:]].any(axis=1))
 
 

@@ -24,7 +24,7 @@ CHAIN = {part: f"heads.0.{part}" for part in ("moves", "start", "end")}  # their
 def empty_model(config: Config, docs: Sequence[Doc], earlier_profile: Mapping[str, Any] = {}) -> ModelFiles:
     """The manifest that every model has, with nothing yet to tag with."""
     description = {"config": config.resolved(), "training": {}, "parameters": 0, "dev": None}
-    parts = {"scorers": [], "heads": [], "classes": {}, "rules": [], "segmenter": None}
+    parts: dict[str, Any] = {"scorers": [], "heads": [], "classes": {}, "rules": [], "segmenter": None}
     return ModelFiles.pack(description | parts | {"profile": profile(docs, earlier_profile)}, {})
 
 

@@ -29,11 +29,10 @@ class Vectors:
     def coverage(self, tally: Tally) -> dict[str, float]:
         """The shares of the training text's distinct keys, and of their occurrences, that have a vector."""
         counts = tally.counts[np.isin(tally.keys, self.keys)]
-        shares = (
-            np.count_nonzero(counts) / max(np.count_nonzero(tally.counts), 1),
-            counts.sum() / max(tally.counts.sum(), 1),
-        )
-        return {"entries": round(float(shares[0]), 4), "occurrences": round(float(shares[1]), 4)}
+        return {
+            "entries": round(int(np.count_nonzero(counts)) / max(int(np.count_nonzero(tally.counts)), 1), 4),
+            "occurrences": round(int(counts.sum()) / max(int(tally.counts.sum()), 1), 4),
+        }
 
     def at_width(self, width: int) -> Matrix:
         """Centred and scaled, and cut to their principal components if they are wider than `width`."""

@@ -58,7 +58,8 @@ def _scored(given: Rules, docs: Sequence[Doc], min_precision: float) -> Rules:
             rates[pool(entry)].append(fmean(verdicts[entry]))
     priors = {key: _precision(values, 0.5) for key, values in rates.items()}
     scores = {
-        entry: _precision(verdicts.get(entry, []), priors.get(pool(entry), 1.0)) for entry in (*own, *learned)
+        entry: _precision(verdicts.get(entry, []), priors.get(pool(entry), 0.5 if entry in learned else 1.0))
+        for entry in (*own, *learned)
     }
     kept = {entry: score for entry, score in scores.items() if entry not in learned or score >= min_precision}
     patterns = [replace(p, score=_precision(verdicts[f"rule:{p.name}"], 1.0)) for p in given.patterns]
