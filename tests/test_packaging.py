@@ -20,9 +20,10 @@ def test_the_tagging_requirements_are_the_projects_less_those_for_training():
 
 
 def test_without_the_training_libraries_tag_works_and_train_says_what_to_install():
+    absent = sorted(TRAINING_ONLY - {"pydantic", "python-crfsuite"} | {"pycrfsuite"})  # typer brings pydantic
     code = f"""
 import contextlib, sys
-sys.modules.update(dict.fromkeys({sorted(name.replace("-", "_") for name in TRAINING_ONLY)}))
+sys.modules.update(dict.fromkeys({absent}))
 sys.stderr = sys.stdout
 from spanloom.cli import main
 for arguments in ["tag", sys.argv[1], "--text", {TEXT!a}], ["demo"]:
