@@ -5,7 +5,7 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import accuracy, ladder, parts, scale, speed, tasks
+from benchmarks import accuracy, distant, ladder, nested, parts, scale, speed, tasks
 from benchmarks.runs import Folders
 
 PARTS = {
@@ -16,11 +16,16 @@ PARTS = {
         tasks.tasks,
         ladder.ladder,
         parts.parts,
+        nested.nested,
+        nested.typing,
+        distant.distant,
         speed.speed,
         ladder.costs,
         ladder.dictionary,
         scale.data,
         scale.labels,
+        scale.domains,
+        scale.matching,
     )
 }
 

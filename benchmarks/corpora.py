@@ -10,9 +10,9 @@ from spanloom import Doc
 
 @dataclass(frozen=True)
 class Corpus:
-    train: str
+    train: str  # a file, or a glob
     dev: str | None  # `None`: spanloom holds out a tenth of `train`
-    test: str
+    test: str | None  # `None`: a fifth of `train`, by lot
     options: dict[str, object] = field(default_factory=dict)
     spaced: bool = False
 
@@ -32,6 +32,10 @@ CORPORA = {
     "atis": Corpus(*_files("atis"), spaced=True),
     "segmentation": Corpus(*_files("uner-zh-gsdsimp", ".iob2"), {"task": "words", "tag_column": 3}),
     "pos": Corpus("ud-zh-gsdsimp/dev.conllu", None, "ud-zh-gsdsimp/test.conllu", {"task": "pos"}),
+    "cmeee": Corpus("cmeee/train.txt", None, "cmeee/dev.txt", {"skip_invalid": True}),
+    "cmeee-v2": Corpus("cmeee-v2/dev.json", None, None),
+    "genia": Corpus("genia/dev.jsonlines", None, "genia/test.jsonlines", spaced=True),
+    "multiconer2": Corpus("multiconer2-en/train*.conll", None, "multiconer2-en/dev.conll", spaced=True),
 }
 
 
@@ -40,7 +44,12 @@ def load(
 ) -> tuple[list[Doc], list[Doc] | None, list[Doc]]:
     """Training, dev and test records. With `size`, that many training records and no dev set."""
     corpus = CORPORA[name]
-    train, test = (spanloom.read(root / path, **corpus.options) for path in (corpus.train, corpus.test))
+    train = spanloom.read(root / corpus.train, **corpus.options)
+    if corpus.test:
+        test = spanloom.read(root / corpus.test, **corpus.options)
+    else:
+        random.Random(0).shuffle(train)
+        train, test = train[len(train) // 5 :], train[: len(train) // 5]
     if size:
         return random.Random(seed).sample(train, size), None, test
     return train, spanloom.read(root / corpus.dev, **corpus.options) if corpus.dev else None, test

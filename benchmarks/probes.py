@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import time
+from itertools import chain
 from pathlib import Path
 
 import spanloom
@@ -31,8 +32,17 @@ def epoch(data: str) -> float:
     return ends[1] - ends[0]
 
 
+def annotate(root: str, raw: str) -> float:
+    """With all of THUOCL, from a file to a file. Reading the lists is not timed."""
+    lists = {path.stem: path for path in Path(root).glob("thuocl/*.txt")}
+    docs = spanloom.annotate(spanloom.stream(raw), lists)
+    first, start = next(docs), time.perf_counter()
+    spanloom.write(chain([first], docs), f"{raw}.jsonl")
+    return time.perf_counter() - start
+
+
 if __name__ == "__main__":
-    took = {"long_text": long_text, "epoch": epoch}[sys.argv[1]](*sys.argv[2:])
+    took = {"long_text": long_text, "epoch": epoch, "annotate": annotate}[sys.argv[1]](*sys.argv[2:])
     # Linux's own figure: getrusage would report the parent's peak if that was higher.
     kilobytes = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     print(json.dumps({"seconds": took, "megabytes": kilobytes / 1000}))

@@ -11,8 +11,9 @@ import numpy as np
 
 import spanloom
 from benchmarks.corpora import load
+from benchmarks.ladder import kept
 from benchmarks.runs import Folders
-from benchmarks.speed import SPANLOOM, probe, python, seconds
+from benchmarks.speed import SPANLOOM, THREADS, probe, python, rates, seconds
 from spanloom import Doc, Span
 from spanloom.chain import Chain, best_paths, expectations
 from spanloom.tagging.heads import legal_chain
@@ -40,6 +41,30 @@ def data(folders: Folders) -> Iterator[str]:
                 f"CLUENER x {times}: an epoch {figures['seconds']:.1f} s, training's peak "
                 f"{figures['megabytes']:.0f} MB; check {check:.1f} s; convert {convert:.1f} s"
             )
+
+
+def matching(folders: Folders) -> Iterator[str]:
+    text = "".join(f"{doc.text}\n" for doc in load(folders.corpora, "cluener")[0])
+    with tempfile.TemporaryDirectory() as folder:
+        for times in 3, 30:
+            (raw := Path(folder, "raw.txt")).write_text(text * times, "utf-8")
+            figures = probe("annotate", folders.corpora, raw)
+            yield f"{len(text) * times:,} characters: {figures['seconds']:.1f} s, {figures['megabytes']:.0f} MB"
+
+
+def domains(folders: Folders) -> Iterator[str]:
+    """The worked example's model beside the default one, on real text and on its own denser text."""
+    if not (example := folders.work / "fine-grained").exists():
+        spanloom.demo(folders.work, fine_grained=True)
+    models = {"default": kept(folders, "bilstm-crf"), "12 domains": example / "model"}
+    taggers = {name: spanloom.load(model, THREADS) for name, model in models.items()}
+    texts = {
+        "CLUENER": load(folders.corpora, "cluener")[2],
+        "synthetic": spanloom.read(example / "test.jsonl"),
+    }
+    for name, docs in texts.items():
+        default, fine = rates(taggers, docs).values()
+        yield f"{name} text: {fine:,.0f} characters/s, default {default:,.0f}; ratio {fine / default:.2f}"
 
 
 def labels(folders: Folders) -> Iterator[str]:

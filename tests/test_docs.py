@@ -8,6 +8,7 @@ import pytest
 
 import spanloom
 from spanloom.synthetic.demo import generate
+from spanloom.synthetic.domains import TAXONOMY, World
 from spanloom.training import run as training
 from tests.helpers import ROOT
 
@@ -63,6 +64,24 @@ def test_the_recipes_for_other_tasks(follow, file):
     assert printed[6] == "".join(lines[40:])
     assert "accuracy" in printed[7].lower()
     assert printed[10].startswith("play\tO\nblue\tB-song\nrain\tI-song\n")
+
+
+def test_nested_entities_and_word_lists(follow, file, tmp_path):
+    world = World(0)
+    lists, docs = world.lists(), [world.sentence() for _ in range(260)]
+    spanloom.write(docs[:200], tmp_path / "train.jsonl")
+    spanloom.write(docs[200:], tmp_path / "test.jsonl")
+    file("\n".join(doc.text for doc in docs), "raw.txt")
+    file("\n".join(f'"{name}" = {types}' for name, types in TAXONOMY.items()), "taxonomy.toml")
+    printed = list(follow("docs/nested.md").values())
+    assert printed[1].count("\n") == 260
+    assert "医疗" in printed[2]
+
+    for label, name in ("银行", "banks.txt"), ("药品", "drugs.txt"):
+        file("\n".join(lists[label]), name)
+    sample = spanloom.annotate(docs, {label: lists[label] for label in ("银行", "药品")}, sample=200)
+    spanloom.write(sample, tmp_path / "corrected.jsonl")
+    assert "worst entries" in list(follow("docs/word-lists.md").values())[3]
 
 
 def test_links_between_pages_lead_somewhere():

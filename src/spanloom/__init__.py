@@ -16,6 +16,7 @@ from spanloom.formats.io import read, stream
 from spanloom.formats.word_lists import WordLists
 from spanloom.metrics.analysis import Analysis
 from spanloom.metrics.checks import Problem
+from spanloom.metrics.discoveries import Discovery
 from spanloom.metrics.scores import Evaluation
 from spanloom.metrics.standings import Standings
 from spanloom.text.doc import Doc, Source, Span, Word
@@ -26,6 +27,7 @@ __all__ = [
     "Analysis",
     "CheckReport",
     "DemoJob",
+    "Discovery",
     "Doc",
     "Evaluation",
     "ModelCard",
@@ -40,10 +42,12 @@ __all__ = [
     "VectorsFile",
     "Word",
     "__version__",
+    "annotate",
     "check",
     "compare",
     "convert",
     "demo",
+    "discover",
     "evaluate",
     "info",
     "load",
@@ -60,6 +64,8 @@ __all__ = [
 
 # Imported on first use, so that reading never waits for numba, nor tagging for PyTorch.
 _HEAVY = {
+    "annotate": "curation.annotate",
+    "discover": "curation.discover",
     "CheckReport": "curation.check",
     "check": "curation.check",
     "split": "curation.split",
@@ -76,7 +82,9 @@ _HEAVY = {
 }
 
 if TYPE_CHECKING:
+    from spanloom.curation.annotate import annotate
     from spanloom.curation.check import CheckReport, check
+    from spanloom.curation.discover import discover
     from spanloom.curation.split import split
     from spanloom.curation.vectors import VectorsFile, vectors
     from spanloom.synthetic.demo import DemoJob, demo

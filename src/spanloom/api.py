@@ -31,13 +31,14 @@ def tag(
     *,
     min_score: float = 0.0,
     given_words: bool = False,
+    given_spans: bool = False,
     rules: PathLike | None = None,
     dictionary: "WordLists | None" = None,
     block: "WordLists | None" = None,
 ) -> list[Doc]:
     """Tag strings or `Doc`s in one call. To keep a model loaded or to stream, use `load` and `tag_many`."""
     tagger = _loaded(model).with_rules(rules, dictionary, block)
-    return list(tagger.tag_many(texts, min_score=min_score, given_words=given_words))
+    return list(tagger.tag_many(texts, min_score=min_score, given_words=given_words, given_spans=given_spans))
 
 
 def evaluate(
@@ -146,16 +147,26 @@ def _analysis(
     mentions = _mentions(tagger, train)
     softmax = tagger and tagger.manifest["config"].get("head") == "softmax"
     texts: list[str] = []
+    stages = None
+    if tagger and tagger.domains and (decoder := tagger._pipeline.decoder):
+        from spanloom.tagging.stages import StageJudge
+
+        stages = StageJudge(decoder)
 
     def observe(comparison: Comparison) -> None:
         if softmax:
             texts.append(comparison.gold.text)
         if page:
             page.add(comparison)
+        if stages:
+            stages.add(comparison)
 
     result = analyse(gold, predicted, mentions, target_precision, seed, observe)
     illegal = tagger._pipeline.count_illegal(texts) if tagger and softmax else None
     result = replace(result, mode=mode, illegal_sequences=illegal)
+    if stages:
+        overall, domains = stages.result()
+        result = replace(result, stages=overall, domains=domains)
     wanted = [label for label, counts in result.labels.items() if counts.support]
     if tagger and (unseen := sorted(set(wanted) - set(tagger.labels))):
         warn(

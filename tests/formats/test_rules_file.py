@@ -3,7 +3,7 @@ import re
 import pytest
 
 from spanloom.errors import SpanloomError
-from spanloom.formats import rules_file
+from spanloom.formats import toml_files
 from spanloom.formats.rules_file import read_rules
 from spanloom.text.patterns import BUILTIN
 from spanloom.text.rules import Pattern, Rules
@@ -73,7 +73,7 @@ def test_a_mistake_names_the_file_and_its_cause(file, content, message):
 
 
 def test_a_huge_file_is_refused(file, monkeypatch):
-    monkeypatch.setattr(rules_file, "MAX_FILE_SIZE", 10)
+    monkeypatch.setattr(toml_files, "MAX_FILE_SIZE", 10)
     with pytest.raises(SpanloomError, match="limit of 10 bytes"):
         read_rules(file(TOML))
 

@@ -1,5 +1,6 @@
 import pytest
 
+import spanloom
 from spanloom.synthetic.demo import generate
 
 
@@ -35,3 +36,19 @@ def test_reports_have_their_length_their_labels_and_new_names():
 def test_phrasings_are_kept_apart(job, trained, fresh):
     train, test = ("".join(doc.text for doc in docs) for docs in generate(job))
     assert (trained in train, trained in test, fresh in train, fresh in test) == (True, False, False, True)
+
+
+def test_the_fine_grained_example_runs_from_lists_to_brackets(cli, tmp_path, monkeypatch):
+    for name, value in {"RAW_RECORDS": 600, "TEST_RECORDS": 10, "EPOCHS": 5}.items():
+        monkeypatch.setattr(f"spanloom.synthetic.demo.{name}", value)
+    run = cli("demo", "--fine-grained", "-o", tmp_path)
+    assert "][" in run.out
+    assert "synthetic" in run.out
+
+    folder = tmp_path / "fine-grained"
+    domains = spanloom.load(folder / "model").domains
+    assert (len(domains), sum(map(len, domains.values()))) == (12, 46)
+    lists = "--rules", folder / "lists.toml", "--taxonomy", folder / "taxonomy.toml"
+    assert cli("annotate", folder / "raw.txt", *lists).out == (folder / "train.jsonl").read_text("utf-8")
+    listed = (folder / "lists.toml").read_text("utf-8")
+    assert not any(f'"{s.text}"' in listed for doc in spanloom.read(folder / "test.jsonl") for s in doc.spans)

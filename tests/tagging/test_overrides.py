@@ -10,6 +10,7 @@ import spanloom
 from spanloom import SpanloomError, SpanloomWarning
 from spanloom.tagging.heads import Head, legal_chain
 from spanloom.tagging.lexicon import MARKS, Lexicon
+from spanloom.text.overlaps import Scope
 from spanloom.text.tagset import TagSet
 from spanloom.text.units import cut_units
 from spanloom.training.vocabulary import standard_folding
@@ -36,7 +37,7 @@ def test_blocking_finds_the_best_of_all_paths_without_a_blocked_span(scheme, see
         asked.add(span)
         return span in blocked
 
-    found, probabilities = Head(tagset, chain).avoiding(scores, is_blocked)
+    found, probabilities = Head(Scope(tagset.labels, tagset.scheme), chain).avoiding(scores, is_blocked)
     assert {tuple(span[1:]) for span in found.tolist()} == next(s for _, s in ranked if not s & blocked)
     left = [(np.exp(total), held) for total, held in ranked if not held & blocked & asked]
     for span, probability in zip(found.tolist(), probabilities, strict=True):

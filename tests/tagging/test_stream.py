@@ -12,6 +12,7 @@ from spanloom.tagging.heads import Head, legal_chain
 from spanloom.tagging.stream import GROUP_CHARACTERS, Pipeline
 from spanloom.text.characters import code_points
 from spanloom.text.folding import Folding
+from spanloom.text.overlaps import Scope
 from spanloom.text.rules import Rules
 from spanloom.text.tagset import TagSet
 from spanloom.text.windows import Windowing
@@ -35,7 +36,10 @@ def decoder(scheme="bioes"):
         return [scores]
 
     tags = len(tagset)
-    head = Head(tagset, legal_chain(tagset, np.zeros((tags, tags)), np.zeros(tags), np.zeros(tags)))
+    head = Head(
+        Scope(tagset.labels, tagset.scheme),
+        legal_chain(tagset, np.zeros((tags, tags)), np.zeros(tags), np.zeros(tags)),
+    )
     featurizer = Featurizer("characters", Folding(), {"unit": code_points("".join(known)).astype(np.uint64)})
     return Decoder(Windowing(256, 32), featurizer, score, [head])
 

@@ -11,7 +11,7 @@ import spanloom
 from spanloom import Doc, Span, SpanloomError, SpanloomWarning
 from spanloom.synthetic.demo import generate
 from spanloom.tagging.scorers import OnnxScorer
-from spanloom.training.augment import swap_mentions
+from spanloom.training.augment import Swapper
 from spanloom.training.config import load_config
 from spanloom.training.data import prepare
 from tests.helpers import AWKWARD, FIT, FORMAT_1, SMALL, TEXT, THREE, WANT, doc, python, spans
@@ -125,7 +125,7 @@ def test_spans_that_cannot_be_shown_wrong_do_not_calibrate():
 
 def test_a_light_records_mention_is_seldom_swapped_in():
     docs = [doc("闻澈", (0, 2, "PER"))] * 500 + [doc("错了", (0, 2, "PER"), weight=0.02)]
-    assert 0 < sum(doc.text == "错了" for doc in swap_mentions(docs, 1, np.random.default_rng(0))) < 30
+    assert 0 < sum(doc.text == "错了" for doc in Swapper(docs)(1, np.random.default_rng(0))) < 30
 
 
 def test_training_stops_when_the_dev_score_does_and_keeps_the_best_weights():
@@ -245,9 +245,7 @@ def test_training_leaves_the_callers_threads_and_random_state_alone():
         ([doc("闻澈", (0, 2, "per"))], "--rename per=PER"),
         ([doc(TEXT, (0, 3, "ORG"))], "text of an earlier one but other labels"),
         ([doc("青崖\n镇", (0, 4, "LOC"))], "record 4: .* crosses a line break"),
-        ([doc("青崖镇医院", (0, 5, "ORG"), (0, 3, "TOWN"))], "No span is left of TOWN"),
         ([Doc("无标注", covers=[])], "left out 1 unlabelled record .* record 4"),
-        ([doc("青崖镇医院", (0, 5, "ORG"), (0, 3, "LOC"))], "dropped 1 overlapping span .* separate models"),
     ],
 )
 def test_warnings_about_the_data(extra, message):

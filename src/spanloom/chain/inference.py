@@ -91,11 +91,20 @@ def expectations(chain: Chain, scores: Scores, lengths: ArrayLike, weights: Arra
 
 
 def allowed_loss(
-    chain: Chain, scores: Scores, lengths: ArrayLike, allowed: NDArray[np.bool_], weights: ArrayLike = 1.0
+    chain: Chain,
+    scores: Scores,
+    lengths: ArrayLike,
+    allowed: NDArray[np.bool_],
+    weights: ArrayLike = 1.0,
+    leanings: Scores | None = None,
 ) -> Expectations:
-    """Each row's log Z(legal paths) − log Z(paths that keep to the `allowed` tags), with its gradients."""
+    """Each row's log Z(legal paths) − log Z(paths that keep to the `allowed` tags), with its gradients.
+
+    `leanings` are added to the scores in the second sum alone, so that some allowed paths count for less.
+    """
     legal = expectations(chain, scores, lengths, weights)
-    kept = expectations(chain, np.where(allowed, scores, -np.inf), lengths, weights)
+    leaning = scores if leanings is None else scores + leanings
+    kept = expectations(chain, np.where(allowed, leaning, -np.inf), lengths, weights)
     with np.errstate(invalid="ignore"):  # infinite scores give NaN, which is the caller's to diagnose
         losses = legal.value - kept.value
     return Expectations(

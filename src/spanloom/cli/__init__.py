@@ -7,7 +7,20 @@ from typing import Annotated
 
 import typer
 
-from spanloom.cli import check, compare, convert, demo, evaluate, info, split, tag, train, vectors
+from spanloom.cli import (
+    annotate,
+    check,
+    compare,
+    convert,
+    demo,
+    discover,
+    evaluate,
+    info,
+    split,
+    tag,
+    train,
+    vectors,
+)
 from spanloom.cli.usage import Command
 from spanloom.errors import SpanloomError, SpanloomWarning
 from spanloom.version import __version__
@@ -31,6 +44,8 @@ for command in (
     compare.compare,
     info.info,
     vectors.vectors,
+    annotate.annotate,
+    discover.discover,
 ):
     app.command(cls=Command)(command)
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import tee
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ import spanloom
 from spanloom.cli.options import (
     Block,
     Dictionary,
+    GivenSpans,
     MinScore,
     Reads,
     RulesFile,
@@ -48,15 +50,18 @@ def evaluate(
     given_words: Annotated[
         bool, Option("--given-words", help="Hold spans to the data's words, as for parts of speech.")
     ] = False,
+    given_spans: GivenSpans = False,
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
     """Score a model on labelled data, and show why it errs."""
-    gold, texts = tee(spanloom.stream(data, **reads))
+    docs = spanloom.stream(data, **reads)
+    # A given span's labels are all there, even in a record that has only some of its spans.
+    gold, texts = tee((replace(doc, covers=doc.covers or None) for doc in docs) if given_spans else docs)
     tagger = overruled(spanloom.load(model, threads), rules, dictionary, block, reads)
     analysis = spanloom.evaluate(
         gold,
-        tagger.tag_many(texts, min_score=min_score, given_words=given_words),
+        tagger.tag_many(texts, min_score=min_score, given_words=given_words, given_spans=given_spans),
         model=tagger,
         train=spanloom.stream(train, **reads) if train else None,
         target_precision=target_precision,
@@ -113,4 +118,6 @@ def _show(analysis: Analysis, as_json: bool, details: bool) -> None:
     from spanloom.report import terminal
 
     more = terminal.details(analysis) if details else ()
-    Console().print(terminal.score_table(analysis), terminal.summary(analysis), *more)
+    Console().print(
+        terminal.score_table(analysis), terminal.summary(analysis), *terminal.breakdowns(analysis), *more
+    )

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from spanloom.tagging.tagger import Tagger
 
 Reads = dict[str, Any]
+# Where labels would only be replaced, a sheet's columns are all kept as they are.
+UNLABELLED: Reads = {"label_columns": ()}
 
 To = Annotated[
     str | None,
@@ -34,6 +36,10 @@ Block = Annotated[
     Option(metavar="LABEL=FILE", help="Strings that are never a span of a label. Repeatable."),
 ]
 RulesFile = Annotated[Path | None, Option(metavar="FILE.toml", help="Word lists and regular expressions.")]
+TaxonomyFile = Annotated[Path | None, Option(metavar="FILE.toml", help="Each domain, and its labels.")]
+GivenSpans = Annotated[
+    bool, Option("--given-spans", help="Keep the input's spans, and let a two-stage model type them.")
+]
 
 
 def _reading_options(
@@ -58,6 +64,9 @@ def _reading_options(
     inclusive_ends: Annotated[
         bool, Option("--inclusive-ends", help="An input span's end is its last character.")
     ] = False,
+    default_label: Annotated[
+        str | None, Option(metavar="LABEL", help="The label of an input span that has none.")
+    ] = None,
     scheme: Annotated[
         str | None, Option(metavar="NAME", help="Hold tags to a scheme: iob1, iob2, bioes, bmes or bilou.")
     ] = None,

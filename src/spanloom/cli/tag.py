@@ -8,8 +8,10 @@ from typer import Argument, Option
 
 import spanloom
 from spanloom.cli.options import (
+    UNLABELLED,
     Block,
     Dictionary,
+    GivenSpans,
     Lossy,
     MinScore,
     Reads,
@@ -43,6 +45,7 @@ def tag(
     given_words: Annotated[
         bool, Option("--given-words", help="Keep the input's words, and choose only their labels.")
     ] = False,
+    given_spans: GivenSpans = False,
     wide: Annotated[
         bool, Option("--wide", help="Write a sheet with a column for each label, not a row for each span.")
     ] = False,
@@ -68,13 +71,13 @@ def tag(
         )
     kinds = pairs("--normalize", normalize, "LABEL=money or LABEL=date")
     typing = not (text or inputs) and sys.stdin.isatty()
-    # Labels in the input would only be replaced, so a sheet's columns are all kept as they are.
-    records = text or spanloom.stream(inputs or "-", **reads | {"label_columns": ()})
+    options = {"default_label": reads["default_label"] or "entity"} if given_spans else UNLABELLED
+    records = text or spanloom.stream(inputs or "-", **reads | options)
     tagger = overruled(spanloom.load(model, threads), rules, dictionary, block, reads)
     for label in kinds:
         if label not in tagger.labels:
             raise unknown("label", label, tagger.labels)
-    tagged = partial(tagger.tag_many, min_score=min_score, given_words=given_words)
+    tagged = partial(tagger.tag_many, min_score=min_score, given_words=given_words, given_spans=given_spans)
     docs = (doc for line in _typed_lines() for doc in tagged([line])) if typing else tagged(records)
     if kinds:
         docs = spanloom.normalize(docs, kinds)

@@ -7,7 +7,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import Dictionary, Reads, RulesFile, Seed, pairs, reads_files, word_lists
+from spanloom.cli.options import (
+    Dictionary,
+    Reads,
+    RulesFile,
+    Seed,
+    TaxonomyFile,
+    pairs,
+    reads_files,
+    word_lists,
+)
 from spanloom.errors import count
 
 _PRESETS = ", ".join(sorted(path.stem for path in Path(spanloom.__path__[0], "training/presets").iterdir()))
@@ -37,6 +46,7 @@ def train(
         Path | None, Option(metavar="MODEL", help="Tag words, as this segmentation model cuts them.")
     ] = None,
     init: Annotated[Path | None, Option(metavar="MODEL", help="Continue from this network.")] = None,
+    taxonomy: TaxonomyFile = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint of a stopped run.")] = False,
     device: Annotated[str, Option(metavar="NAME", help="Where to train: cpu, cuda or cuda:N.")] = "cpu",
     threads: Annotated[
@@ -68,6 +78,7 @@ def train(
             vectors=vectors,
             segmenter=segmenter,
             init=init,
+            taxonomy=taxonomy,
             encoding=reads["encoding"],
             resume=resume,
             device=device,
@@ -87,7 +98,11 @@ def _summary(tagger: "spanloom.Tagger", output: Path) -> Iterator[str]:
         yield f"{count(unreachable, 'dev span')} of {dev['support']:,} cannot be found: a unit holds an edge."
     saved = f"Saved epoch {run['best_epoch']} to {output}" if tagger.history else f"Saved to {output}"
     judged_on = "the dev set" if run["dev"] == "given" else "held-out data"
-    yield f"{saved}: F1 {100 * dev['f1']:.1f} on {judged_on}." if dev else f"{saved}."
+    if dev and dev["matched"]:
+        yield f"{saved}: it finds {dev['recall']:.1%} of the labelled spans in {judged_on}."
+        yield "Its F1 is unknown and its probabilities are not calibrated: that takes fully labelled records."
+    else:
+        yield f"{saved}: F1 {100 * dev['f1']:.1f} on {judged_on}." if dev else f"{saved}."
 
 
 @contextmanager

@@ -1,7 +1,7 @@
-"""The data that `check` and `split` are given, which may be files or `Doc`s."""
+"""The data that a command is given, which may be files, strings or `Doc`s."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from spanloom.errors import SpanloomError, quote
@@ -21,6 +21,12 @@ def paths_or_docs(data: Data) -> tuple[list[PathLike], list[Doc]]:
     if len(items) not in (len(paths), len(docs)):
         raise TypeError(f"the data must be paths or Docs, not {quote(items)}")
     return paths, docs
+
+
+def as_docs(texts: Iterable[str | Doc]) -> Iterator[Doc]:
+    if isinstance(texts, str | bytes | os.PathLike | Doc | Mapping):
+        raise TypeError("expected several texts, such as a list. For a file's, use spanloom.stream.")
+    return (text if isinstance(text, Doc) else Doc(text) for text in texts)
 
 
 def refuse_options_without_files(options: ReadOptions, files: Iterable[PathLike]) -> None:

@@ -27,6 +27,7 @@ class ReadOptions:
     skip_invalid: bool = False
     offsets: str = "code-points"
     inclusive_ends: bool = False
+    default_label: str | None = None
 
     # Column files
     scheme: str | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from spanloom.errors import SpanloomError, unknown
 from spanloom.formats import (
+    brackets,
     brat,
     cfet,
     cluener,
@@ -97,6 +98,7 @@ WRITERS: dict[str, Writer] = {
     "label-studio": label_studio.write,
     "brat": brat.write,
     "xml": inline_xml.write,
+    "brackets": brackets.write,
     **dict.fromkeys(("csv", "tsv", "xlsx"), sheets_writer.write),
     "words": partial(segmented.write, pos=False),
     "pos": partial(segmented.write, pos=True),

@@ -1,17 +1,17 @@
 """The TOML file of word lists, patterns and block lists. docs/rules.md describes it."""
 
-import tomllib
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from spanloom.errors import SpanloomError, quote, unknown
 from spanloom.files import PathLike
+from spanloom.formats.toml_files import parse_toml
 from spanloom.formats.word_lists import WordLists, read_word_lists
+from spanloom.formats.writing import Writing
 from spanloom.text.patterns import BUILTIN
 from spanloom.text.rules import Pattern, Rules
-
-MAX_FILE_SIZE = 20_000_000  # bytes
 
 _Lists = dict[str, list[str]]
 
@@ -34,9 +34,23 @@ def read_rules(
     )
 
 
+def write_dictionary(words: Mapping[str, Iterable[str]], path: Path) -> None:
+    """A rules file with a word to a line, so that a person can strike some out."""
+
+    def quoted(text: str) -> str:  # as in JSON, but TOML has no raw DEL and no lone surrogate
+        whole = text.encode("utf-8", "replace").decode()
+        return json.dumps(whole, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+    with Writing(path, "toml").open() as file:
+        print("[dictionary]", file=file)
+        for label in sorted(words):
+            lines = (f"    {quoted(word)}," for word in words[label])
+            print(f"{quoted(label)} = [", *lines, "]", sep="\n", file=file)
+
+
 def _read(path: Path, encoding: str) -> tuple[_Lists, list[Pattern], _Lists]:
     try:
-        top = _table(_parse(path), "the file", ("dictionary", "patterns", "block"))
+        top = _table(parse_toml(path), "the file", ("dictionary", "patterns", "block"))
         words, blocked = (
             read_word_lists(_lists(top.get(key, {}), key, path.parent), encoding)
             for key in ("dictionary", "block")
@@ -47,24 +61,6 @@ def _read(path: Path, encoding: str) -> tuple[_Lists, list[Pattern], _Lists]:
     if not (words or patterns or blocked):
         raise SpanloomError(f"{path}: there are no rules. Add a [dictionary], [patterns.NAME] or [block].")
     return words, patterns, blocked
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    if not path.exists() or path.is_dir():
-        raise SpanloomError("there is no such file. Give the path of a TOML file of rules.")
-    if path.stat().st_size > MAX_FILE_SIZE:
-        raise SpanloomError(
-            f"the file is over the limit of {MAX_FILE_SIZE:,} bytes. Move long word lists to their own files."
-        )
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise SpanloomError("this is not UTF-8 text, as TOML must be. Save the file as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SpanloomError(
-            f'this is not valid TOML: {error}. A Chinese key needs quotation marks, as in "城市" = ["南京"], '
-            r"an expression single ones, as in regex = '\d+', and punctuation must be ASCII."
-        ) from None
 
 
 def _lists(section: object, key: str, folder: Path) -> WordLists:

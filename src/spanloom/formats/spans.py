@@ -45,7 +45,8 @@ def offset_spans(
     for span in given:
         at = span.line or line
         name = f"span {span.start}..{span.end} {quote(span.label)}"
-        start, end, label = whole_number(span.start), whole_number(span.end), label_text(span.label)
+        start, end = whole_number(span.start), whole_number(span.end)
+        label = label_text(options.default_label if span.label in (None, "") else span.label)
         quoted = "" if span.quoted is None else str(span.quoted)
         if start is None or end is None or not label:
             reading.invalid(IMPOSSIBLE, at, f"{name}: it needs a whole-number start and end, and a label")

@@ -10,12 +10,15 @@ from spanloom.errors import SpanloomError
 from spanloom.metrics import scores
 from spanloom.metrics.comparison import KINDS, Comparison, compare
 from spanloom.metrics.frequent import ErrorCounter, FrequentError
+from spanloom.metrics.lists import ListCounter, ListScore
 from spanloom.metrics.profile import mention_hash
 from spanloom.metrics.scores import Counts, Evaluation
+from spanloom.metrics.stages import Stages
 from spanloom.metrics.uncertainty import Interval, Ranking, Threshold, bootstrap
 from spanloom.metrics.words import WordCounter
 from spanloom.text.characters import is_spaced
 from spanloom.text.doc import Doc, Span
+from spanloom.text.overlaps import POSITIONS, positions
 
 TARGET_PRECISION = 0.9
 LENGTHS = {
@@ -44,6 +47,8 @@ class Analysis(Evaluation):
     by_length: Mapping[str, Counts]
     seen: Counts | None
     unseen: Counts | None
+    nesting: Mapping[str, Counts] | None
+    lists: Sequence[ListScore]
     target_precision: float
     threshold: Threshold | None
     calibration_error: float | None
@@ -52,6 +57,8 @@ class Analysis(Evaluation):
     accuracy: float | None
     segmentation_f1: float | None
     illegal_sequences: int | None = None
+    stages: Stages | None = None
+    domains: Mapping[str, Stages] | None = None
     _ranking: Ranking | None = field(compare=False)
 
     def __repr__(self) -> str:
@@ -68,6 +75,10 @@ class Analysis(Evaluation):
             "by_length": {length: counts.to_dict() for length, counts in self.by_length.items()},
             "seen": self.seen and self.seen.to_dict(),
             "unseen": self.unseen and self.unseen.to_dict(),
+            "nesting": {place: counts.to_dict() for place, counts in (self.nesting or {}).items()} or None,
+            "stages": self.stages and self.stages.to_dict(),
+            "domains": {name: stages.to_dict() for name, stages in (self.domains or {}).items()} or None,
+            "lists": [asdict(score) for score in self.lists],
             "target_precision": self.target_precision,
             "threshold": self.threshold and asdict(self.threshold),
             "calibration_error": self.calibration_error,
@@ -95,19 +106,21 @@ def analyse(
         )
     if seed < 0:
         raise SpanloomError(f"the seed is a whole number from 0 up, not {seed}.")
-    tally, errors, words = _Tally(mentions), ErrorCounter(), WordCounter()
+    tally, errors, words, lists = _Tally(mentions), ErrorCounter(), WordCounter(), ListCounter()
     numbers = count()
 
     def add(truth: Doc, guess: Doc) -> None:
         comparison = compare(truth, guess, next(numbers))
         if truth.labelled:
-            for counter in filter(None, (tally.add, errors.add, words.add, observe)):
+            for counter in filter(None, (tally.add, errors.add, words.add, lists.add, observe)):
                 counter(comparison)
 
     totals = scores.evaluate(gold, predicted, add)
     unit = "words" if is_spaced(tally.sample) else "characters"
     by_length = tally.grouped(lambda traits: getattr(traits, unit))
     by_seen = tally.grouped(lambda traits: traits.seen)
+    by_place = tally.grouped(lambda traits: traits.position)
+    nesting = {place: by_place[place] for place in POSITIONS if place in by_place}
     nothing = None if mentions is None else Counts(0, 0, 0)
     seen, unseen = by_seen.get(True, nothing), by_seen.get(False, nothing)
     ranking = Ranking.of(tally.verdicts, totals.support) if tally.verdicts and tally.all_scored else None
@@ -124,6 +137,8 @@ def analyse(
         by_length={length: by_length[length] for length in LENGTHS if length in by_length},
         seen=seen,
         unseen=unseen,
+        nesting=nesting if nesting.keys() - {"flat"} else None,
+        lists=lists.result(),
         target_precision=target_precision,
         threshold=ranking.threshold(target_precision) if ranking else None,
         calibration_error=ranking.calibration_error() if ranking else None,
@@ -141,6 +156,7 @@ class _Traits(NamedTuple):
     characters: str
     words: str
     seen: bool | None
+    position: str
 
 
 class _Tally:
@@ -162,8 +178,11 @@ class _Tally:
         if len(self.sample) < LANGUAGE_SAMPLE:
             self.sample.append(comparison.gold.text[:1000])
         self.records[len(right), len(wrong), len(unfound)] += 1
-        for outcome, spans in enumerate((right, wrong, unfound)):
-            self.spans.update((self._traits(span), outcome) for span in spans)
+        in_gold, in_predicted = positions(comparison.gold.spans), positions(comparison.predicted.spans)
+        for outcome, (spans, places) in enumerate(
+            [(right, in_gold), (wrong, in_predicted), (unfound, in_gold)]
+        ):
+            self.spans.update((self._traits(span, places.get(span.key, "flat")), outcome) for span in spans)
         self.kinds.update(mistake.kind for mistake in mistakes)
         self.boundaries.update(shift for mistake in mistakes if (shift := mistake.shift))
         self.confusion.update((span.label, span.label) for span in right)
@@ -181,9 +200,9 @@ class _Tally:
             sums[group(traits)][outcome] += spans
         return {name: Counts(*counts) for name, counts in sums.items()}
 
-    def _traits(self, span: Span) -> _Traits:
+    def _traits(self, span: Span, position: str) -> _Traits:
         seen = None if self.mentions is None else mention_hash(span.text) in self.mentions
-        return _Traits(_band(len(span.text)), _band(len(span.text.split())), seen)
+        return _Traits(_band(len(span.text)), _band(len(span.text.split())), seen, position)
 
 
 def _band(length: int) -> str:

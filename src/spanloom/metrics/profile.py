@@ -23,7 +23,7 @@ def profile(docs: Sequence[Doc], earlier: Mapping[str, Any] = {}) -> dict[str, A
     """
     lengths = [len(doc.text) for doc in docs]
     labels = Counter(span.label for doc in docs for span in doc.spans)
-    mentions = Counter(span.text for doc in docs for span in doc.spans)
+    mentions = Counter(span.text for doc in docs for span in (*doc.spans, *doc.candidates))
     hashes = {mention_hash(text) for text, _ in mentions.most_common(MAX_MENTIONS)}
     return {
         "records": len(docs) + earlier.get("records", 0),

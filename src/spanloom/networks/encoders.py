@@ -85,9 +85,11 @@ class Encoder(nn.Module):
         return torch.cat([states, *joined], dim=-1) if joined else states
 
     def _drop(self, states: Tensor) -> Tensor:
-        if not self.training or not self.dropout:
-            return states
-        return states * torch.rand_like(states).ge_(self.dropout).div_(1 - self.dropout)
+        return dropped(states, self.dropout * self.training)
+
+
+def dropped(states: Tensor, rate: float) -> Tensor:
+    return states * torch.rand_like(states).ge_(rate).div_(1 - rate) if rate else states
 
 
 def padding(states: Tensor, lengths: Tensor) -> Tensor:

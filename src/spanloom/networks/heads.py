@@ -84,9 +84,12 @@ class BoundaryTypeHead(nn.Module):
         boundaries = torch.stack([scores[:, :, tags].logsumexp(dim=2) for tags in groups], dim=2)
         allowed = np.stack([targets.allowed[:, :, tags].any(axis=2) for tags in groups], axis=2)
         types = targets.allowed[:, :, self.tagset.roles].any(axis=3) | targets.allowed[:, :, [OUTSIDE]]
-        return self.boundaries.loss(boundaries, replace(targets, allowed=allowed)) + softmax_loss(
-            scores[:, :, self.tagset.roles[:, 0]], replace(targets, allowed=types)
-        )
+        leanings = targets.leanings
+        if leanings is not None:
+            leanings = np.stack([leanings[:, :, tags].max(axis=2) for tags in groups], axis=2)
+        found = self.boundaries.loss(boundaries, replace(targets, allowed=allowed, leanings=leanings))
+        openings = scores[:, :, self.tagset.roles[:, 0]]
+        return found + softmax_loss(openings, replace(targets, allowed=types, leanings=None))
 
 
 Head = SoftmaxHead | BoundaryTypeHead

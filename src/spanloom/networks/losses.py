@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from spanloom.chain import Chain, Expectations, allowed_loss, expectations
+from spanloom.chain import Chain, Expectations, Scores, allowed_loss, expectations
 from spanloom.chain.logspace import Floats
 from spanloom.tagging.heads import legal_chain
 from spanloom.text.tagset import TagSet
@@ -27,6 +27,7 @@ class Targets:
     weights: Floats  # (rows,)
     emphasis: Floats | None = None  # (rows, units): the weight of the label that a unit is known to have
     focal: float = 0.0
+    leanings: Scores | None = None  # (rows, units, tags): the log odds that the labels give an allowed tag
 
 
 def chain_loss(scores: Tensor, tagset: TagSet, transitions: Transitions, targets: Targets) -> Tensor:
@@ -36,14 +37,17 @@ def chain_loss(scores: Tensor, tagset: TagSet, transitions: Transitions, targets
     if targets.emphasis is not None:
         costs = np.log(targets.emphasis) * tagset.opens[allowed.argmax(axis=2)]
         values = values + costs[:, :, None].astype(values.dtype) * ~allowed
-    result = allowed_loss(chain, values, targets.lengths, allowed, targets.weights)
+    leanings = None if targets.leanings is None else targets.leanings * tagset.opens  # once for a span
+    result = allowed_loss(chain, values, targets.lengths, allowed, targets.weights, leanings)
     losses = result.value
     if targets.focal:
         plain = torch.tensor(losses, requires_grad=True)
         focused = _focused(plain, targets.focal)
         (slopes,) = torch.autograd.grad(focused.sum(), plain)
         losses = as_array(focused)
-        result = allowed_loss(chain, values, targets.lengths, allowed, targets.weights * slopes.numpy())
+        result = allowed_loss(
+            chain, values, targets.lengths, allowed, targets.weights * slopes.numpy(), leanings
+        )
     return _attached(float(losses @ targets.weights), result, scores, transitions)
 
 
@@ -53,7 +57,8 @@ def softmax_loss(scores: Tensor, targets: Targets) -> Tensor:
     if targets.emphasis is not None:
         weights = weights * targets.emphasis
     banned = torch.from_numpy(~targets.allowed).to(scores.device)
-    losses = scores.logsumexp(dim=2) - scores.masked_fill(banned, -torch.inf).logsumexp(dim=2)
+    leaning = scores if targets.leanings is None else scores + torch.from_numpy(targets.leanings).to(scores)
+    losses = scores.logsumexp(dim=2) - leaning.masked_fill(banned, -torch.inf).logsumexp(dim=2)
     return (_focused(losses, targets.focal) * torch.from_numpy(weights).to(scores)).sum()
 
 

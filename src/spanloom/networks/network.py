@@ -1,6 +1,7 @@
 """The whole network, and its use as a scorer."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -10,25 +11,26 @@ from spanloom.networks.embeddings import Embeddings
 from spanloom.networks.encoders import Encoder, pooled
 from spanloom.networks.heads import Head
 from spanloom.networks.losses import as_array
+from spanloom.networks.typer import MentionTyper
 from spanloom.tagging.featurizer import Ids
 from spanloom.text.units import Indices
 
 
 class Network(nn.Module):
     def __init__(
-        self, embeddings: Embeddings, encoder: Encoder, head: Head, classes: Iterable[int] = ()
+        self,
+        embeddings: Embeddings,
+        encoder: Encoder,
+        heads: Iterable[Head],
+        classes: Iterable[int] = (),
+        typer: MentionTyper | None = None,
     ) -> None:
         """`classes` gives the number of values of each whole-text class."""
         super().__init__()
         self.embeddings, self.encoder = embeddings, encoder
-        self.heads = nn.ModuleList([head])
+        self.heads = cast(Sequence[Head], nn.ModuleList(heads))
         self.classifiers = nn.ModuleList(nn.Linear(encoder.width, values) for values in classes)
-
-    @property
-    def head(self) -> Head:
-        head = self.heads[0]
-        assert isinstance(head, Head)
-        return head
+        self.typer = typer
 
     @property
     def device(self) -> torch.device:
@@ -39,7 +41,8 @@ class Network(nn.Module):
         inputs = self.embeddings({name: values.transpose(0, 1) for name, values in ids.items()})
         states = self.encoder(inputs, lengths)  # (units, rows, width)
         classes = (classify(pooled(states, lengths)).log_softmax(dim=-1) for classify in self.classifiers)
-        return [*(head(states).transpose(0, 1) for head in self.heads), *classes]
+        contexts = [self.typer.read(inputs, lengths).transpose(0, 1)] if self.typer else []
+        return [*(head(states).transpose(0, 1) for head in self.heads), *classes, *contexts]
 
     def run(self, ids: Ids, lengths: Indices) -> list[Tensor]:
         """`forward` on arrays, wherever the network lives."""

@@ -60,12 +60,20 @@ def _facts(card: ModelCard) -> Iterator[tuple[str, str]]:
     for feature, shares in (run.get("vectors") or {}).items():
         entries, text = percent(shares["entries"]), percent(shares["occurrences"])
         yield "vectors", f"{feature}: for {entries}% of the entries and {text}% of their occurrences"
+    for number, head in enumerate(card.heads if len(card.heads) > 1 else ()):
+        domain, depth = (
+            f"{head['domain']}: " * bool(head["domain"]),
+            f" (depth {head['depth']})" * bool(head["depth"]),
+        )
+        yield f"head {number + 1}", f"{domain}{some(head['labels'])}{depth}"
     for name, values in card.classes.items():
         yield "classes", f"{name}: {some(values)}"
     if dev := card.dev:
         rates = (
             f"F1 {percent(dev['f1'])}, precision {percent(dev['precision'])}, recall {percent(dev['recall'])}"
         )
+        if dev["matched"]:
+            rates = f"recall {percent(dev['recall'])}, with no labels to judge precision by"
         refitted = ", then trained on too" * (run["dev"] == "held out" and card.kind != "network")
         yield "dev scores", f"{rates}, on {count(dev['records'], 'record')} ({run['dev']}{refitted})"
     else:
@@ -78,7 +86,7 @@ def _facts(card: ModelCard) -> Iterator[tuple[str, str]]:
 
 
 def _labels(card: ModelCard) -> Table:
-    scores = card.dev["labels"] if card.dev else {}
+    scores = card.dev["labels"] if card.dev and not card.dev["matched"] else {}
     table = _table(
         "", "label", "training spans", *(("dev precision", "recall", "F1", "spans") if scores else ())
     )

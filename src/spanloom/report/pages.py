@@ -15,9 +15,9 @@ from spanloom.metrics.analysis import Analysis
 from spanloom.metrics.comparison import Comparison
 from spanloom.metrics.standings import Standings
 from spanloom.report import phrases
-from spanloom.report.marks import marked
 from spanloom.report.standings import HEADINGS, cells, notes, verdict
 from spanloom.text.doc import Doc, place
+from spanloom.text.marks import marked
 from spanloom.version import __version__
 
 # Past these a browser takes too long to open the page.
@@ -133,6 +133,10 @@ def _render(template: str, writing: Writing, labels: Iterable[str], **values: ob
     environment.globals |= {
         "findings": phrases.findings,
         "familiarity": phrases.familiarity,
+        "stage_headings": phrases.STAGE_HEADINGS,
+        "stage_rows": phrases.stage_rows,
+        "list_name": phrases.list_name,
+        "worst_entries": phrases.worst_entries,
         "marked": marked,
         "place": place,
         "version": __version__,

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from spanloom.metrics.analysis import Analysis
+from spanloom.metrics.lists import ListScore
 from spanloom.metrics.scores import Counts
 
+STAGE_HEADINGS = ("detection F1", "domain accuracy", "type accuracy", "coarse F1", "fine F1")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -30,6 +32,32 @@ def shift_name(shift: tuple[int, int]) -> str:
 
 def familiarity(analysis: Analysis) -> dict[str, Counts]:
     return {"seen": analysis.seen, "unseen": analysis.unseen} if analysis.seen and analysis.unseen else {}
+
+
+def stage_rows(analysis: Analysis) -> list[tuple[str, list[str]]]:
+    """For each domain and then for all, the cells under `STAGE_HEADINGS`."""
+    rows = []
+    for name, stages in [*analysis.domains.items(), ("all", analysis.stages)] if analysis.domains else ():
+        assert stages
+        rates = (
+            stages.detection.f1,
+            stages.domain_accuracy,
+            stages.type_accuracy,
+            stages.coarse.f1,
+            stages.fine.f1,
+        )
+        rows.append((name, ["" if rate is None else percent(rate) for rate in rates]))
+    return rows
+
+
+def list_name(score: ListScore) -> str:
+    return score.label if score.source == "dictionary" else f"{score.label} ({score.source})"
+
+
+def worst_entries(score: ListScore, limit: int) -> str:
+    return ", ".join(
+        f"{entry.text} {entry.wrong}/{entry.wrong + entry.right}" for entry in score.worst[:limit]
+    )
 
 
 def findings(analysis: Analysis) -> Iterator[tuple[str, str]]:

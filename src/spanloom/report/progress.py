@@ -20,10 +20,11 @@ def training_progress(epoch_lines: bool = True) -> Iterator[Callable[[Progress],
                 bar.reset(task)
             bar.update(task, completed=progress.step, total=progress.steps)
             if epoch_lines and (line := progress.finished):
+                name = "recall" if line["dev_f1"] is None else "F1"
                 console.print(
                     f"epoch {line['epoch']:>{len(str(progress.epochs))}}/{progress.epochs}  "
                     f"loss {line['train_loss']:7.3f}  dev loss {line['dev_loss']:7.3f}  "
-                    f"dev F1 {100 * line['dev_f1']:5.1f}"
+                    f"dev {name} {100 * line[f'dev_{name.lower()}']:5.1f}"
                     + "".join(
                         f"  {name} {100 * rate:5.1f}" for name, rate in line.get("dev_classes", {}).items()
                     )

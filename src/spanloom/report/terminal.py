@@ -1,7 +1,7 @@
 """Tagged text and score tables for a terminal."""
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from rich import box
 from rich.console import RenderableType
@@ -10,9 +10,21 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from spanloom.metrics.analysis import Analysis
+from spanloom.metrics.discoveries import Discovery
 from spanloom.metrics.frequent import Mention
 from spanloom.metrics.scores import Average, Counts, Evaluation
-from spanloom.report.phrases import familiarity, findings, kind_name, percent, printable, shift_name
+from spanloom.report.phrases import (
+    STAGE_HEADINGS,
+    familiarity,
+    findings,
+    kind_name,
+    list_name,
+    percent,
+    printable,
+    shift_name,
+    stage_rows,
+    worst_entries,
+)
 from spanloom.text.doc import Doc
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red", "bright_cyan", "bright_magenta")
@@ -50,6 +62,13 @@ def score_table(scores: Evaluation) -> Table:
     return table
 
 
+def discovery_table(found: Iterable[Discovery]) -> Table:
+    table = _table("entity", "label", "times", "probability", numbers=2)
+    for each in found:
+        table.add_row(literal(each.text), literal(each.label), f"{each.count:,}", f"{each.score:.2f}")
+    return table
+
+
 def summary(analysis: Analysis) -> RenderableType:
     """A few lines to go under the score table."""
     lines = Table.grid(Column(style="dim"), Column(), padding=(0, 2))
@@ -61,6 +80,23 @@ def summary(analysis: Analysis) -> RenderableType:
     for finding in findings(analysis):
         lines.add_row(*map(literal, finding))
     return Padding(lines, (1, 2, 0, 2), expand=False)
+
+
+def breakdowns(analysis: Analysis) -> Iterator[Table]:
+    """The tables that only some data or some models have."""
+    if analysis.nesting:
+        yield _rates_table("nesting", analysis.nesting)
+    if rows := stage_rows(analysis):
+        stages = _table("domain", *STAGE_HEADINGS, numbers=len(STAGE_HEADINGS))
+        for name, cells in rows:
+            stages.add_row(literal(name), *cells)
+        yield stages
+    if analysis.lists:
+        lists = _table("list", "worst entries, wrong/matched", "precision", "matches", numbers=2)
+        for score in analysis.lists:
+            worst = literal(worst_entries(score, 5))
+            lists.add_row(literal(list_name(score)), worst, percent(score.precision), f"{score.matches:,}")
+        yield lists
 
 
 def details(analysis: Analysis) -> Iterator[Table]:

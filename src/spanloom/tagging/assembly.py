@@ -1,8 +1,10 @@
 """From a model's files to the pipeline that tags with them."""
 
 import json
-from collections.abc import Container
-from typing import get_args
+from collections.abc import Container, Mapping
+from typing import Any, get_args
+
+from numpy.typing import NDArray
 
 from spanloom.errors import SpanloomError
 from spanloom.tagging.calibration import Calibration
@@ -15,9 +17,11 @@ from spanloom.tagging.lexicon import Lexicon
 from spanloom.tagging.linear import LinearScorer
 from spanloom.tagging.scorers import OnnxScorer, Scorer
 from spanloom.tagging.stream import Pipeline
+from spanloom.tagging.typer import Typer
 from spanloom.text.folding import Folding
+from spanloom.text.overlaps import Layout
 from spanloom.text.rules import Rules
-from spanloom.text.tagset import InnerScheme, TagSet
+from spanloom.text.tagset import InnerScheme
 from spanloom.text.units import UnitKind
 from spanloom.text.windows import Windowing
 
@@ -47,18 +51,21 @@ def _decoder(model: ModelFiles) -> Decoder:
     (entry,) = manifest["scorers"]
     _require("scorer", entry["kind"], ("onnx", "linear"))
     weights = model.arrays(entry["weights"])
-    scorer: Scorer = LinearScorer(weights)
-    if entry["kind"] == "onnx":
-        scorer = OnnxScorer(
-            model.files[entry["graph"]], {name: weights[name] for name in entry["initializers"]}
-        )
-    heads = []
-    for head in manifest["heads"]:
-        _require("scheme", head["scheme"], get_args(InnerScheme))
-        tagset = TagSet(tuple(head["labels"]), head["scheme"])
-        chain = legal_chain(tagset, *(weights[head["chain"][part]] for part in ("moves", "start", "end")))
-        heads.append(Head(tagset, chain, Calibration(**head["calibration"])))
-    return Decoder(Windowing(**manifest["windows"]), _featurizer(model), scorer, heads, manifest["classes"])
+    scorer: Scorer = _onnx(model, entry, weights) if entry["kind"] == "onnx" else LinearScorer(weights)
+    layout, heads, typer = Layout.stored(manifest), [], None
+    for scope, head in zip(layout.scopes, manifest["heads"], strict=True):
+        _require("scheme", scope.scheme, get_args(InnerScheme))
+        parts = (weights[head["chain"][part]] for part in ("moves", "start", "end"))
+        heads.append(Head(scope, legal_chain(scope.tagset, *parts), Calibration(**head["calibration"])))
+    if stage := manifest["typer"]:
+        calibration = Calibration(**stage["calibration"])
+        typer = Typer(_onnx(model, stage, weights), layout.domains, stage["threshold"], calibration)
+    windowing = Windowing(**manifest["windows"])
+    return Decoder(windowing, _featurizer(model), scorer, heads, manifest["classes"], layout.overlaps, typer)
+
+
+def _onnx(model: ModelFiles, entry: Mapping[str, Any], weights: Mapping[str, NDArray[Any]]) -> OnnxScorer:
+    return OnnxScorer(model.files[entry["graph"]], {name: weights[name] for name in entry["initializers"]})
 
 
 def _featurizer(model: ModelFiles) -> Featurizer:

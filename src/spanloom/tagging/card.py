@@ -48,6 +48,7 @@ class ModelCard:
     kind: str  # "rules", "hmm", "crf" or "network"
     version: str  # of the spanloom that trained it
     labels: Mapping[str, int]  # and their spans in the training data
+    heads: Sequence[Mapping[str, Any]]  # each one's labels, depth and any domain
     classes: Mapping[str, Sequence[str]]
     units: str | None
     segmenter: bool
@@ -79,6 +80,7 @@ def info(model: PathLike | Tagger, *, features: int = 0) -> ModelCard:
         kind,
         manifest["spanloom"],
         labels={label: profile["labels"].get(label, 0) for label in tagger.labels},
+        heads=tuple({key: head[key] for key in ("labels", "depth", "domain")} for head in manifest["heads"]),
         classes=manifest["classes"],
         units=manifest.get("units"),
         segmenter=bool(manifest["segmenter"]),

@@ -1,8 +1,8 @@
-"""From a group of passages to their scored spans: units, features, scorer, chain."""
+"""From a group of passages to their scored spans: units, features, scorer, chain, and any typer."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +15,19 @@ from spanloom.tagging.heads import Head
 from spanloom.tagging.passages import Passage
 from spanloom.tagging.restrictions import FREE, forced_tags, held_to_tags, held_to_words, word_roles
 from spanloom.tagging.scorers import Scorer
+from spanloom.tagging.typer import Typer
+from spanloom.text.overlaps import Overlap
 from spanloom.text.units import Indices, Units
 from spanloom.text.windows import Windowing
 
 BATCH_UNITS = 2048  # small enough for a batch's activations to stay in the processor's cache
 
-Found = tuple[int, int, str, float]  # start, end, label, probability
+Found = tuple[int, int, int, str, float]  # head, start, end, label, probability
 Blocked = Mapping[str, Container[str]]  # by label
 
 
 class Decoded(NamedTuple):
-    heads: list[list[Found]]  # each head's spans in order, other than the forced ones
+    spans: list[Found]  # other than the forced ones
     classes: list[Scores]  # each class's log probabilities; none for a passage with no units
 
 
@@ -36,6 +38,16 @@ class _Batch:
     index: Indices  # (rows, units) into the group's units
     heads: Sequence[Scores]
     classes: Sequence[Scores]
+    states: Scores  # what a typer reads, if there is one
+
+
+class _Spans(NamedTuple):
+    """Those of one batch."""
+
+    places: Indices  # (spans, 3): row, first unit and stop
+    heads: Indices  # (spans,)
+    labels: Indices  # (spans,)
+    probabilities: Floats  # (spans,)
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,10 @@ class Decoder:
     scorer: Scorer
     heads: Sequence[Head]
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    overlaps: Container[Overlap] | None = (
+        None  # the kinds that its heads may give between them; `None` for all
+    )
+    typer: Typer | None = None
 
     def __call__(
         self, passages: Sequence[Passage], given_words: bool = False, blocked: Blocked | None = None
@@ -54,31 +70,50 @@ class Decoder:
         units, ids = self.featurizer(passages)
         roles = word_roles(units, passages) if given_words else None
         forcing = any(passage.forced for passage in passages)
-        forced = [forced_tags(head.tagset, units, passages) for head in self.heads if forcing]
-        decoded = [Decoded([[] for _ in self.heads], []) for _ in passages]
+        forced = forced_tags([head.scope for head in self.heads], units, passages) if forcing else None
+        decoded = [Decoded([], []) for _ in passages]
         for batch in self._batches(units, ids):
-            for number, (head, scores) in enumerate(zip(self.heads, batch.heads, strict=True)):
-                if roles is not None:
-                    scores = held_to_words(scores, head.tagset, roles[batch.index])
-                if forcing:
-                    scores = held_to_tags(scores, head.tagset, forced[number][batch.index])
-                spans, probabilities = head(scores, batch.lengths)
-                if blocked:
-                    is_blocked = partial(_is_blocked, blocked, head, passages, units, batch)
-                    spans, probabilities = _unblocked(head, scores, batch, spans, probabilities, is_blocked)
-                row, first, stop, label = spans.T
-                first, last = batch.index[row, first], batch.index[row, stop - 1]
-                table = np.stack([batch.passages[row], units.starts[first], units.ends[last], label], axis=1)
-                free = forced[number][first] == FREE if forcing else slice(None)
-                for (passage, start, end, label), probability in zip(
-                    table[free].tolist(), probabilities[free].tolist(), strict=True
-                ):
-                    decoded[passage].heads[number].append(
-                        (start, end, head.tagset.labels[label], probability)
-                    )
-            for scores in batch.classes:
-                for passage, values in zip(batch.passages.tolist(), scores, strict=True):
-                    decoded[passage].classes.append(values)
+            is_blocked = partial(_is_blocked, blocked, passages, units, batch) if blocked else None
+            spans = self._detect(batch, roles, forced, is_blocked)
+            if self.typer and len(spans.places):
+                spans = self._typed(self.typer, batch, spans, is_blocked)
+            row, first, stop = spans.places.T
+            edges = units.starts[batch.index[row, first]], units.ends[batch.index[row, stop - 1]]
+            columns = (
+                batch.passages[row],
+                spans.heads,
+                *edges,
+                self._labels[spans.labels],
+                spans.probabilities,
+            )
+            for passage, *found in zip(*(column.tolist() for column in columns), strict=True):
+                decoded[passage].spans.append(tuple(found))
+            _add_classes(decoded, batch)
+        return decoded
+
+    def typed(self, passages: Sequence[Passage]) -> list[Decoded]:
+        """The typer alone, on the passages' given `mentions`. One that touches no unit gets no label."""
+        assert self.typer
+        units, ids = self.featurizer(passages)
+        given = [
+            (n, span.start - passage.start, span.end - passage.start)
+            for n, passage in enumerate(passages)
+            for span in passage.mentions
+        ]
+        stretches = np.array(given, np.int64).reshape(-1, 3)
+        edges = np.stack(units.touched(stretches), axis=1) - units.bounds[stretches[:, :1]]
+        decoded = [Decoded([], []) for _ in passages]
+        for batch in self._batches(units, ids):
+            rows = np.full(len(passages), -1)
+            rows[batch.passages] = np.arange(len(batch.passages))
+            if len(own := np.flatnonzero((rows[stretches[:, 0]] >= 0) & (edges[:, 0] < edges[:, 1]))):
+                places = np.column_stack([rows[stretches[own, 0]], edges[own]])
+                certain = np.ones((len(own), len(self.typer.domains)))
+                mentions, _, labels, probabilities = self.typer(batch.states, batch.lengths, places, certain)
+                for mention, label, probability in zip(mentions, labels, probabilities.tolist(), strict=True):
+                    passage, start, end = given[own[mention]]
+                    decoded[passage].spans.append((0, start, end, self.typer.labels[label], probability))
+            _add_classes(decoded, batch)
         return decoded
 
     def illegal(self, passages: Sequence[Passage]) -> NDArray[np.bool_]:
@@ -89,21 +124,77 @@ class Decoder:
                 illegal[batch.passages] |= ~head.tagset.are_legal(scores.argmax(axis=2), batch.lengths)
         return illegal
 
+    @cached_property
+    def _labels(self) -> NDArray[np.object_]:
+        """The typer's labels, or else the heads' labels end to end."""
+        detected = [label for head in self.heads for label in head.tagset.labels]
+        return np.array(self.typer.labels if self.typer else detected, object)
+
     def _batches(self, units: Units, ids: Ids) -> Iterator[_Batch]:
-        all_lengths = units.lengths
+        all_lengths, heads = units.lengths, len(self.heads)
         for rows in like_lengths(all_lengths, BATCH_UNITS):
             lengths = all_lengths[rows]
             index = padded(units.bounds[rows], lengths)
             scored = self.scorer({name: values[index] for name, values in ids.items()}, lengths)
-            yield _Batch(rows, lengths, index, scored[: len(self.heads)], scored[len(self.heads) :])
+            classes = scored[heads : heads + len(self.classes)]
+            yield _Batch(rows, lengths, index, scored[:heads], classes, scored[-1])
+
+    def _detect(
+        self, batch: _Batch, roles: Indices | None, forced: Indices | None, is_blocked: partial[bool] | None
+    ) -> _Spans:
+        parts, earlier_labels = [], 0
+        for number, (head, scores) in enumerate(zip(self.heads, batch.heads, strict=True)):
+            if roles is not None:
+                scores = held_to_words(scores, head.tagset, roles[batch.index])
+            if forced is not None:
+                scores = held_to_tags(scores, head.tagset, forced[number, batch.index])
+            spans, probabilities = head(scores, batch.lengths)
+            if is_blocked and not head.scope.domain:
+                own = partial(is_blocked, head.tagset.labels)
+                spans, probabilities = _unblocked(head, scores, batch, spans, probabilities, own)
+            if forced is not None:
+                free = forced[number, batch.index[spans[:, 0], spans[:, 1]]] == FREE
+                spans, probabilities = spans[free], probabilities[free]
+            parts.append(
+                (spans[:, :3], np.full(len(spans), number), spans[:, 3] + earlier_labels, probabilities)
+            )
+            earlier_labels += len(head.tagset.labels)
+        return _Spans(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _typed(self, typer: Typer, batch: _Batch, spans: _Spans, is_blocked: partial[bool] | None) -> _Spans:
+        """What several domains detect is typed once."""
+        domains = np.array([list(typer.domains).index(head.tagset.labels[0]) for head in self.heads])
+        places, numbers = np.unique(spans.places, axis=0, return_inverse=True)
+        cells, detected = (numbers.ravel(), domains[spans.heads]), np.zeros((len(places), len(typer.domains)))
+        np.maximum.at(detected, cells, spans.probabilities)
+        heads = np.empty(detected.shape, np.int64)  # the domain's own detector, or else any that found it
+        heads[cells[0]] = spans.heads[:, None]
+        heads[cells] = spans.heads
+        mention, domain, label, probabilities = typer(batch.states, batch.lengths, places, detected)
+        typed = _Spans(places[mention], heads[mention, domain], label, typer.calibration(probabilities))
+        if is_blocked:
+            kept = [not is_blocked(typer.labels, *span) for span in np.column_stack([typed.places, label])]
+            return _Spans._make(column[kept] for column in typed)
+        return typed
+
+
+def _add_classes(decoded: Sequence[Decoded], batch: _Batch) -> None:
+    for scores in batch.classes:
+        for passage, values in zip(batch.passages.tolist(), scores, strict=True):
+            decoded[passage].classes.append(values)
 
 
 def _is_blocked(
-    blocked: Blocked, head: Head, passages: Sequence[Passage], units: Units, batch: _Batch, *span: int
+    blocked: Blocked,
+    passages: Sequence[Passage],
+    units: Units,
+    batch: _Batch,
+    labels: Sequence[str],
+    *span: int,
 ) -> bool:
     row, first, stop, label = span
     start, end = units.starts[batch.index[row, first]], units.ends[batch.index[row, stop - 1]]
-    return passages[batch.passages[row]].text[start:end].strip() in blocked.get(head.tagset.labels[label], ())
+    return passages[batch.passages[row]].text[start:end].strip() in blocked.get(labels[label], ())
 
 
 def _unblocked(

@@ -15,7 +15,7 @@ from spanloom.text.doc import Doc
 from spanloom.text.folding import Folding
 from spanloom.text.units import Indices, UnitKind, Units, cut_units, join_units
 
-Ids = dict[str, NDArray[np.int32]]
+Ids = Mapping[str, NDArray[np.int32]]
 
 UNKNOWN = 0
 

@@ -8,6 +8,7 @@ import numpy as np
 from spanloom.chain import Chain, Scores, best_paths, span_probabilities
 from spanloom.chain.logspace import Floats
 from spanloom.tagging.calibration import Calibration
+from spanloom.text.overlaps import Scope
 from spanloom.text.tagset import TagSet
 from spanloom.text.units import Indices
 
@@ -25,9 +26,13 @@ def legal_chain(tagset: TagSet, moves: Scores, start: Scores, end: Scores) -> Ch
 
 @dataclass(frozen=True)
 class Head:
-    tagset: TagSet
+    scope: Scope
     chain: Chain
     calibration: Calibration = field(default_factory=Calibration)
+
+    @property
+    def tagset(self) -> TagSet:
+        return self.scope.tagset
 
     def __call__(self, scores: Scores, lengths: Indices) -> tuple[Indices, Floats]:
         """The best paths' spans as (row, start, end, label), and their probabilities."""
@@ -55,7 +60,8 @@ class Head:
         starts = dict.fromkeys((start, label) for start, _, label in banned)
         copies = {key: copy for copy, key in enumerate(starts, len(self.tagset.labels))}
         labels = np.array([*range(len(self.tagset.labels)), *(label for _, label in copies)])
-        tagset = TagSet(tuple(map(str, labels)), "bioes")  # in which a span's own tags say where it ends
+        scope = Scope(tuple(map(str, labels)), "bioes")  # in which a span's own tags say where it ends
+        tagset = scope.tagset
         origin = np.zeros(len(tagset), np.int64)
         origin[tagset.roles] = self.tagset.roles[labels]
 
@@ -67,4 +73,4 @@ class Head:
             scores[end - 1, tagset.tags(copies[start, label], end - start)[-1]] = -np.inf
         moves = self.chain.moves[np.ix_(origin, origin)]
         chain = legal_chain(tagset, moves, self.chain.start[origin], self.chain.end[origin])
-        return Head(tagset, chain, self.calibration), scores, labels
+        return Head(scope, chain, self.calibration), scores, labels

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from spanloom.errors import SpanloomError
+from spanloom.text.characters import trim
 from spanloom.text.doc import Doc, Span, Word, place
 from spanloom.text.windows import Window
 
@@ -16,19 +17,31 @@ _START, _END = attrgetter("start"), attrgetter("end")
 
 
 class Passage(NamedTuple):
-    """Words and forced spans are in order, do not overlap, and keep their offsets in the record."""
+    """All keep their offsets in the record and are in order. Words and forced spans do not overlap."""
 
     text: str
     start: int = 0
     words: Sequence[Word] = ()
     forced: Sequence[Span] = ()
+    mentions: Sequence[Span] = ()  # to be typed: those that the window answers for
 
     @classmethod
     def of(
-        cls, text: str, window: Window, words: Sequence[Word] = (), forced: Sequence[Span] = ()
+        cls,
+        text: str,
+        window: Window,
+        words: Sequence[Word] = (),
+        forced: Sequence[Span] = (),
+        mentions: Sequence[Span] = (),
     ) -> "Passage":
         words, forced = words and _touching(words, window), forced and _touching(forced, window)
-        return cls(text[window.start : window.end], window.start, words, forced)
+        mentions = mentions and starting(mentions, window.own_start, window.own_end)
+        return cls(text[window.start : window.end], window.start, words, forced, mentions)
+
+
+def starting(spans: Sequence[Span], low: int, high: int) -> Sequence[Span]:
+    """Of spans in order, those that start from `low` up to `high`."""
+    return spans[bisect_left(spans, low, key=_START) : bisect_left(spans, high, key=_START)]
 
 
 def required_words(record: str | Doc, index: int, columns: int = 0) -> list[Word]:
@@ -50,6 +63,18 @@ def required_words(record: str | Doc, index: int, columns: int = 0) -> list[Word
         "or leave out --given-words."
     )
     raise SpanloomError(f"{place(doc, index)} has {fault}. {remedy}")
+
+
+def given_mentions(record: str | Doc, index: int) -> list[Span]:
+    """A record's spans in order, trimmed of white space, and one for each pair of offsets."""
+    if isinstance(record, str):
+        raise SpanloomError(f"record {index + 1} is plain text, with no spans to type. Give Docs with spans.")
+    mentions = {}
+    for span in record.spans:
+        start, end = trim(record.text, span.start, span.end)
+        edges = (start, end) if start < end else (span.start, span.end)
+        mentions[edges] = Span(*edges, span.label, meta=span.meta)
+    return [mentions[edges] for edges in sorted(mentions)]
 
 
 def _touching(stretches: Sequence[Stretch], window: Window) -> Sequence[Stretch]:

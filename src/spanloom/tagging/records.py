@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from spanloom.chain import Scores
-from spanloom.tagging.decoder import Decoded
+from spanloom.tagging.decoder import Decoded, Decoder
 from spanloom.text.characters import trim
 from spanloom.text.doc import OURS, Doc, Span, Word
+from spanloom.text.overlaps import settle
 from spanloom.text.windows import Window
 
 
@@ -21,34 +22,48 @@ class Pending:
     text: str
     words: Sequence[Word]
     forced: Sequence[Span]
+    mentions: Sequence[Span] = ()  # which are only to be typed
     found: list[Span] = field(default_factory=list)
-    reached: dict[int, int] = field(default_factory=dict)  # by head: where its last span ended
+    reached: dict[int, int] = field(default_factory=dict)  # by head: where its spans so far end
     classes: list[Scores] = field(default_factory=list)  # log probabilities, summed over the windows
     windows: int = 0
 
-    def add(self, window: Window, decoded: Decoded, name_source: bool) -> None:
-        for head, found in enumerate(decoded.heads):
-            for start, end, label, score in found:
-                start, end = start + window.start, end + window.start
-                # Neighbouring windows may disagree about their seam; then the earlier span stands.
-                if max(window.own_start, self.reached.get(head, 0)) <= start < window.own_end:
+    def add(self, window: Window, decoded: Decoded, notes: Mapping[str, Mapping[str, str]]) -> None:
+        """`notes` has what the spans of a label are to say of themselves."""
+        earlier = {} if self.mentions else self.reached.copy()
+        for head, start, end, label, score in decoded.spans:
+            start, end = start + window.start, end + window.start
+            # Neighbouring windows may disagree about their seam; then the earlier span stands.
+            if max(window.own_start, earlier.get(head, 0)) <= start < window.own_end:
+                if end > window.own_end:
                     self.reached[head] = end
-                    start, end = trim(self.text, start, end)
-                    if start < end:
-                        meta = {OURS: {"source": "model"}} if name_source else {}
-                        self.found.append(
-                            Span(start, end, label, self.text[start:end], round(score, 6), meta=meta)
-                        )
+                start, end = trim(self.text, start, end)
+                if start < end:
+                    meta = {OURS: dict(notes[label])} if notes else {}
+                    self.found.append(
+                        Span(start, end, label, self.text[start:end], round(score, 6), meta=meta)
+                    )
         if decoded.classes:
             self.classes = list(map(np.add, self.classes, decoded.classes)) or decoded.classes
             self.windows += 1
 
-    def finish(self, classes: Mapping[str, Sequence[str]], min_score: float) -> Doc:
-        spans = [span for span in (*self.forced, *self.found) if (span.score or 0) >= min_score]
+    def finish(self, decoder: Decoder | None, min_score: float) -> Doc:
+        spans, classes = [*self.forced, *self.found], decoder.classes if decoder else {}
+        if self.mentions:
+            spans = self._typed()
+        elif decoder and len(decoder.heads) > 1 and len(spans) > 1:
+            spans = settle(spans, decoder.overlaps)
+        spans = [span for span in spans if (span.score or 0) >= min_score]
         if isinstance(self.given, str):
             return Doc(self.text, spans, **self._classified(classes, {}, {}))
         classified = self._classified(classes, self.given.classes, self.given.meta)
         return replace(self.given, spans=spans, covers=None, candidates=(), **classified)
+
+    def _typed(self) -> list[Span]:
+        """Each mention keeps its meta. One with nothing visible in it gets no type, and stays as it is."""
+        given = {(span.start, span.end): span for span in self.mentions}
+        typed = [replace(span, meta={**given[span.start, span.end].meta, **span.meta}) for span in self.found]
+        return [*typed, *map(given.__getitem__, given.keys() - {(span.start, span.end) for span in typed})]
 
     def _classified(
         self, classes: Mapping[str, Sequence[str]], given: Mapping[str, str], meta: Mapping[str, Any]

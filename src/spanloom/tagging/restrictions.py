@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from spanloom.chain import Scores
 from spanloom.tagging.passages import Passage
+from spanloom.text.overlaps import Scope
 from spanloom.text.tagset import OUTSIDE, TagSet
 from spanloom.text.units import Indices, Units
 
@@ -35,16 +36,24 @@ def held_to_words(scores: Scores, tagset: TagSet, roles: Indices) -> Scores:
     return np.where(allowed[roles], scores, -np.inf)
 
 
-def forced_tags(tagset: TagSet, units: Units, passages: Sequence[Passage]) -> Indices:
-    """(units,): the tag that each unit must take, or `FREE`. A forced span holds its units at O if the
-    model lacks its label, or if it has an edge inside a unit or outside the window."""
-    numbers = {label: number for number, label in enumerate(tagset.labels)}
-    rows = [
-        (text, span.start - passage.start, span.end - passage.start, numbers.get(span.label, FREE))
-        for text, passage in enumerate(passages)
-        for span in passage.forced
-    ]
-    spans = np.array(rows, np.int64).reshape(-1, 4)
+def forced_tags(scopes: Sequence[Scope], units: Units, passages: Sequence[Passage]) -> Indices:
+    """(heads, units): the tag that each unit must take, or `FREE`. A forced span binds the first head
+    that has its label, and leaves the others free. If no head has the label, it holds them all at O."""
+    homes = {label: head for head, scope in reversed(list(enumerate(scopes))) for label in scope.labels}
+    tags = np.full((len(scopes), len(units.starts)), FREE)
+    for head, scope in enumerate(scopes):
+        rows = [
+            (text, span.start - passage.start, span.end - passage.start, scope.numbers.get(span.label, FREE))
+            for text, passage in enumerate(passages)
+            for span in passage.forced
+            if homes.get(span.label, head) == head
+        ]
+        _force(tags[head], scope.tagset, units, np.array(rows, np.int64).reshape(-1, 4))
+    return tags
+
+
+def _force(tags: Indices, tagset: TagSet, units: Units, spans: Indices) -> None:
+    """A span (text, start, end, label) is held at O if it has an edge inside a unit or outside the window."""
     first, stop = units.touched(spans)
     spans, first, stop = (array[first < stop] for array in (spans, first, stop))
     fits = (
@@ -52,12 +61,11 @@ def forced_tags(tagset: TagSet, units: Units, passages: Sequence[Passage]) -> In
     )
     roles = np.where(fits[:, None], tagset.roles[spans[:, 3]], OUTSIDE)  # (spans, 4)
 
-    tags, lengths = np.full(len(units.starts), FREE), stop - first
+    lengths = stop - first
     covered = np.arange(lengths.sum()) + np.repeat(stop - lengths.cumsum(), lengths)
     tags[covered] = np.repeat(roles[:, _INNER], lengths)
     tags[stop - 1] = roles[:, _LAST]
     tags[first] = np.where(lengths == 1, roles[:, _ONLY], roles[:, _FIRST])
-    return tags
 
 
 def held_to_tags(scores: Scores, tagset: TagSet, tags: Indices) -> Scores:

@@ -9,7 +9,6 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from spanloom.chain import Scores
-from spanloom.tagging.featurizer import Ids
 from spanloom.text.units import Indices
 
 
@@ -31,9 +30,9 @@ onnxruntime = _import_onnxruntime()
 
 
 class Scorer(Protocol):
-    def __call__(self, ids: Ids, lengths: Indices) -> Sequence[Scores]:
+    def __call__(self, inputs: Mapping[str, NDArray[Any]], lengths: Indices, /) -> Sequence[Scores]:
         """From ids (rows, units, ...) to each head's scores (rows, units, tags), followed by each
-        class's log probabilities (rows, values)."""
+        class's log probabilities (rows, values) and by any states (rows, units, width) for a typer."""
 
 
 class OnnxScorer:
@@ -49,6 +48,6 @@ class OnnxScorer:
         options.add_external_initializers(list(weights), self._weights)
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, ids: Ids, lengths: Indices) -> Sequence[Scores]:
-        scores: list[Scores] = self._session.run(None, {**ids, "lengths": lengths})
+    def __call__(self, inputs: Mapping[str, NDArray[Any]], lengths: Indices) -> Sequence[Scores]:
+        scores: list[Scores] = self._session.run(None, {**inputs, "lengths": lengths})
         return scores

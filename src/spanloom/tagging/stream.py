@@ -9,7 +9,7 @@ from itertools import chain, compress, islice
 from typing import TypeVar
 
 from spanloom.tagging.decoder import Decoded, Decoder
-from spanloom.tagging.passages import Passage, required_words
+from spanloom.tagging.passages import Passage, given_mentions, required_words
 from spanloom.tagging.records import Pending
 from spanloom.text.doc import Doc, Span, flatten
 from spanloom.text.rules import Rules
@@ -29,7 +29,7 @@ class _Group:
     size: int = 0
 
     def passages(self) -> list[Passage]:
-        return [Passage.of(record.text, at, record.words, record.forced) for record, at in self.windows]
+        return [Passage.of(r.text, window, r.words, r.forced, r.mentions) for r, window in self.windows]
 
 
 @dataclass(frozen=True)
@@ -45,24 +45,35 @@ class Pipeline:
         threads: int = 1,
         min_score: float = 0.0,
         given_words: bool = False,
+        given_spans: bool = False,
     ) -> Iterator[Doc]:
         def decode(group: _Group) -> tuple[_Group, list[Decoded]]:
+            if self.decoder and given_spans:
+                return group, self.decoder.typed(group.passages())
             return group, self.decoder(group.passages(), given_words, self._blocked) if self.decoder else []
 
-        classes = self.decoder.classes if self.decoder else {}
-        for group, decoded in _in_order(decode, self._groups(records, given_words), threads):
+        for group, decoded in _in_order(decode, self._groups(records, given_words, given_spans), threads):
             for (record, window), result in zip(group.windows, decoded, strict=True):
-                record.add(window, result, name_source=bool(self.layers))
-            yield from (record.finish(classes, min_score) for record in group.completes)
+                record.add(window, result, self._notes)
+            yield from (record.finish(self.decoder, min_score) for record in group.completes)
 
     def count_illegal(self, texts: Iterable[str]) -> int:
         """In how many texts the best tag of each unit, with no chain, makes an illegal sequence."""
         assert self.decoder
         total, last = 0, None
-        for group in self._groups(texts, given_words=False):
+        for group in self._groups(texts):
             for record, _ in compress(group.windows, self.decoder.illegal(group.passages())):
                 total, last = total + (record is not last), record
         return total
+
+    @cached_property
+    def _notes(self) -> dict[str, dict[str, str]]:
+        """By label: a span's domain where it has one, and its source where there are several."""
+        assert self.decoder
+        source = {"source": "model"} if self.layers else {}
+        if typer := self.decoder.typer:
+            return {label: source | {"domain": domain} for label, domain in typer.domain_of.items()}
+        return {label: source for head in self.decoder.heads for label in head.scope.labels if source}
 
     @cached_property
     def _blocked(self) -> dict[str, frozenset[str]]:
@@ -81,14 +92,17 @@ class Pipeline:
             spans = spans or more
         return spans
 
-    def _groups(self, records: Iterable[str | Doc], given_words: bool) -> Iterator[_Group]:
+    def _groups(
+        self, records: Iterable[str | Doc], given_words: bool = False, given_spans: bool = False
+    ) -> Iterator[_Group]:
         group, columns = _Group(), self.decoder.featurizer.columns if self.decoder else 0
         for index, given in enumerate(records):
             if not isinstance(given, str | Doc):
                 raise TypeError(f"the item at index {index} is {given!r:.60}, not a string or a Doc")
             text = given if isinstance(given, str) else given.text
             words = required_words(given, index, columns) if given_words or columns else ()
-            record = Pending(given, text, words, self._matches(text))
+            mentions = given_mentions(given, index) if given_spans else ()
+            record = Pending(given, text, words, () if given_spans else self._matches(text), mentions)
             for window in self.decoder.windowing(text) if self.decoder else ():
                 if group.size >= GROUP_CHARACTERS:
                     yield group

@@ -14,6 +14,7 @@ from spanloom.formats.word_lists import WordLists
 from spanloom.tagging.assembly import assemble, with_layer
 from spanloom.tagging.folder import ModelFiles
 from spanloom.text.doc import Doc
+from spanloom.text.overlaps import Layout
 
 HISTORY = "history.jsonl"
 
@@ -41,6 +42,11 @@ class Tagger:
         return tuple(sorted({label for part in parts for label in part["labels"]}))
 
     @property
+    def domains(self) -> Mapping[str, tuple[str, ...]]:
+        """A two-stage model's domains, each with its labels. Any other model has none."""
+        return Layout.stored(self.manifest).domains
+
+    @property
     def manifest(self) -> Mapping[str, Any]:
         """The model's manifest: its settings, its dev scores and a profile of its training data."""
         return self._model.manifest
@@ -50,19 +56,27 @@ class Tagger:
         """The losses and dev scores of each epoch of training a network."""
         return [json.loads(line) for line in self._model.files.get(HISTORY, b"").splitlines()]
 
-    def tag(self, text: str | Doc, *, min_score: float = 0.0, given_words: bool = False) -> Doc:
+    def tag(
+        self, text: str | Doc, *, min_score: float = 0.0, given_words: bool = False, given_spans: bool = False
+    ) -> Doc:
         """The text with the spans found in it, leaving out any less probable than `min_score`."""
         if not isinstance(text, str | Doc):
             raise TypeError(f"tag takes one string or Doc, not {quote(text)}. For several, use tag_many.")
-        (doc,) = self.tag_many([text], min_score=min_score, given_words=given_words)
+        (doc,) = self.tag_many([text], min_score=min_score, given_words=given_words, given_spans=given_spans)
         return doc
 
     def tag_many(
-        self, texts: Iterable[str | Doc], *, min_score: float = 0.0, given_words: bool = False
+        self,
+        texts: Iterable[str | Doc],
+        *,
+        min_score: float = 0.0,
+        given_words: bool = False,
+        given_spans: bool = False,
     ) -> Iterator[Doc]:
         """Tag lazily and in order. A `Doc` has its spans replaced and keeps its `meta`.
 
         With `given_words` each of a `Doc`'s `words` is one span, and the model chooses only its label.
+        With `given_spans` a two-stage model detects nothing, and types the `Doc`'s own spans.
         """
         if isinstance(texts, str | bytes | Doc | Mapping):
             raise TypeError("tag_many takes several texts, such as a list. For one, use tag.")
@@ -73,7 +87,15 @@ class Tagger:
                 "rules find their own boundaries, so they cannot be combined with --given-words. "
                 "Leave out one or the other."
             )
-        return self._pipeline(texts, self._threads, min_score, given_words)
+        if given_words and (len(self.manifest["heads"]) > 1 or self.domains):
+            raise SpanloomError(
+                "--given-words needs a model that gives each character one label. Leave it out."
+            )
+        if given_spans and not self.domains:
+            raise SpanloomError(
+                "--given-spans needs a model with a typer. Train one with --preset two-stage."
+            )
+        return self._pipeline(texts, self._threads, min_score, given_words, given_spans)
 
     def with_rules(
         self,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import pairwise
 from operator import attrgetter
 from typing import Any
 
@@ -118,7 +119,9 @@ def offset_fault(text: str, start: int, end: int, quoted: str = "") -> str | Non
 
 def flatten(spans: Iterable[Span]) -> list[Span]:
     """The spans that remain when each overlap is won by the longest, then the earliest."""
-    kept = []
+    spans, kept = sorted(spans, key=_ORDER), []
+    if all(span.end <= following.start for span, following in pairwise(spans)):
+        return spans
     taken: set[int] = set()
     for span in sorted(spans, key=lambda span: (span.start - span.end, span.start, span.label)):
         # Whatever is taken is at least as long, so it would hold one of this span's ends.
@@ -126,6 +129,12 @@ def flatten(spans: Iterable[Span]) -> list[Span]:
             taken.update(range(span.start, span.end))
             kept.append(span)
     return sorted(kept, key=_ORDER)
+
+
+def note(span: Span, name: str) -> str | None:
+    """What one of our commands has said of a span, such as its "source" or its "domain"."""
+    ours = span.meta.get(OURS)
+    return ours[name] if isinstance(ours, dict) and isinstance(ours.get(name), str) else None
 
 
 def place(doc: Doc, index: int) -> str:

@@ -1,39 +1,74 @@
 """Making new records from old ones by swapping mentions, so that a model must read their context."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from spanloom.text.doc import Doc, Span
+from spanloom.text.overlaps import clusters
 
 
-def swap_mentions(docs: Sequence[Doc], rate: float, random: np.random.Generator) -> Iterator[Doc]:
-    """Each record, with about `rate` of its flat spans replaced by other mentions of the same label."""
-    # A mention counts once, so the rare ones are seen in more contexts, and as much as its heaviest record.
-    weights: dict[str, dict[str, float]] = defaultdict(dict)
-    for doc in docs:
-        for span in doc.spans:
-            weights[span.label][span.text] = max(weights[span.label].get(span.text, 0), doc.weight)
-    mentions = {label: list(texts) for label, texts in weights.items()}
-    totals = {label: list(accumulate(texts.values())) for label, texts in weights.items()}
+class _Mention(NamedTuple):
+    text: str
+    spans: tuple[tuple[int, int, str], ...]  # within the text
 
-    def draw(label: str) -> str:
-        return mentions[label][bisect_left(totals[label], random.random() * totals[label][-1])]
 
-    for doc in docs:
-        swapped = random.random(len(doc.spans)) < rate
-        if doc.candidates or not swapped.any():
-            yield doc
-            continue
-        pieces, spans, read, written = [], [], 0, 0
-        for span, swap in zip(doc.spans, swapped, strict=True):
-            mention = draw(span.label) if swap else span.text
-            start = written + span.start - read
-            pieces += [doc.text[read : span.start], mention]
-            spans.append(Span(start, start + len(mention), span.label, mention))
-            read, written = span.end, start + len(mention)
-        yield replace(doc, text="".join(pieces) + doc.text[read:], spans=spans, words=())
+class Swapper:
+    """Spans that overlap are swapped as one, for another such stretch with the same outermost labels."""
+
+    def __init__(self, docs: Sequence[Doc]) -> None:
+        # A mention counts once, as much as its heaviest record, so rare ones are seen in more contexts.
+        weights: dict[tuple[str, ...], dict[_Mention, float]] = defaultdict(dict)
+        for doc in docs:
+            for start, end, spans in clusters(doc.spans):
+                known, mention = weights[_kind(spans)], _mention(doc, start, end, spans)
+                known[mention] = max(known.get(mention, 0), doc.weight)
+        self.docs = docs
+        self.mentions = {kind: list(known) for kind, known in weights.items()}
+        self.totals = {kind: list(accumulate(known.values())) for kind, known in weights.items()}
+
+    def __call__(self, rate: float, random: np.random.Generator) -> Iterator[Doc]:
+        """Each record, with about `rate` of its mentions replaced."""
+        for doc in self.docs:
+            swapped = random.random(len(doc.spans)) < rate
+            yield self._swapped(doc, swapped.tolist(), random) if swapped.any() else doc
+
+    def _swapped(self, doc: Doc, swapped: Sequence[bool], random: np.random.Generator) -> Doc:
+        pieces, spans, read, shift = [], [], 0, 0
+        kept = []  # each stretch that stays as it is: its start, its end, and how far it moves
+        for (start, end, members), swap in zip(clusters(doc.spans), swapped, strict=False):
+            mention = self._draw(_kind(members), random) if swap else _mention(doc, start, end, members)
+            spans += [
+                Span(start + shift + first, start + shift + stop, label, mention.text[first:stop])
+                for first, stop, label in mention.spans
+            ]
+            if swap:
+                pieces += [doc.text[read:start], mention.text]
+                kept.append((read, start, shift))
+                read, shift = end, shift + len(mention.text) - (end - start)
+        kept.append((read, len(doc.text), shift))
+
+        candidates = []
+        for span in doc.candidates:
+            _, end, shift = kept[bisect_right(kept, span.start, key=lambda stretch: stretch[0]) - 1]
+            if span.end <= end:
+                candidates.append(Span(span.start + shift, span.end + shift, span.label, span.text))
+        return replace(
+            doc, text="".join(pieces) + doc.text[read:], spans=spans, candidates=candidates, words=()
+        )
+
+    def _draw(self, kind: tuple[str, ...], random: np.random.Generator) -> _Mention:
+        return self.mentions[kind][bisect_left(self.totals[kind], random.random() * self.totals[kind][-1])]
+
+
+def _kind(spans: Sequence[Span]) -> tuple[str, ...]:
+    return tuple(span.label for span in spans if (span.start, span.end) == (spans[0].start, spans[0].end))
+
+
+def _mention(doc: Doc, start: int, end: int, spans: Sequence[Span]) -> _Mention:
+    return _Mention(doc.text[start:end], tuple((s.start - start, s.end - start, s.label) for s in spans))

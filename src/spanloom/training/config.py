@@ -10,11 +10,15 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationErro
 
 from spanloom.errors import SpanloomError, unknown
 from spanloom.files import PathLike
+from spanloom.metrics.discoveries import MIN_COUNT, MIN_SCORE
 from spanloom.text.tagset import InnerScheme
 from spanloom.text.units import UnitKind
 
 PRESETS = Path(__file__).with_name("presets")
-_WEIGHTS = "Give equal, frequency, or weights above 0 such as PER:5,LOC:2"
+_REMEDIES = {
+    "label_weights": "Give equal, frequency, or weights above 0 such as PER:5,LOC:2",
+    "groups": 'Give auto, one, domains, or groups of labels such as "A,B;C"',
+}
 
 
 Model = Literal["rules", "hmm", "crf", "network"]
@@ -62,6 +66,18 @@ class Config(BaseModel):
     max_vocabulary: int = Field(50_000, ge=1)
     min_bigram_count: int = Field(2, ge=1)
 
+    # Several heads, and two stages
+    groups: Literal["auto", "one", "domains"] | dict[str, list[str]] = "auto"
+    typer_width: int = Field(0, ge=0, le=4096)
+    domain_threshold: float = Field(0.5, ge=0, le=1)
+
+    # Records labelled by matching
+    coverage: float = Field(0.3, gt=0, lt=1)
+    corrected_weight: int = Field(5, ge=1, le=1000)
+    rounds: int = Field(0, ge=0, le=100)
+    min_score: float = Field(MIN_SCORE, ge=0, le=1)
+    min_count: int = Field(MIN_COUNT, ge=1)
+
     # Against imbalance
     label_weights: Literal["equal", "frequency"] | dict[str, PositiveFloat] = "equal"
     focal: float = Field(0.0, ge=0, le=10)
@@ -71,7 +87,7 @@ class Config(BaseModel):
     dropout: float = Field(0.4, ge=0, lt=1)
     unit_dropout: float = Field(0.08, ge=0, lt=1)
     bigram_dropout: float = Field(0.3, ge=0, lt=1)
-    mention_swap: float = Field(0.2, ge=0, le=1)
+    mention_swap: float | None = Field(None, ge=0, le=1)
     averaging: float = Field(0.2, ge=0, le=1)
 
     # Optimisation
@@ -99,6 +115,21 @@ class Config(BaseModel):
             return value
         pairs = [re.fullmatch(r"\s*(.+?)\s*[:：=]([^:：=]+)", item) for item in re.split("[,，]", value)]
         return {pair[1]: pair[2] for pair in pairs if pair} if all(pairs) else value.lower()
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _as_listed(cls, value: object) -> object:
+        """On a command line, groups are given as A,B;C or as NAME:A,B;OTHER:C. In TOML a list will do."""
+        if isinstance(value, str) and value.lower() in ("auto", "one", "domains"):
+            return value.lower()
+        if isinstance(value, str):
+            parts = [
+                re.split("[:：]", group, maxsplit=1) for group in re.split("[;；]", value) if group.strip()
+            ]
+            labels = [[label.strip() for label in re.split("[,，、]", part[-1])] for part in parts]
+            names = [part[0].strip() if len(part) > 1 else str(n) for n, part in enumerate(parts, 1)]
+            return dict(zip(names, labels, strict=True))
+        return {str(n): group for n, group in enumerate(value, 1)} if isinstance(value, list) else value
 
     def resolved(self) -> dict[str, Any]:
         """The settings that bear on this kind of model."""
@@ -162,7 +193,7 @@ def _validate(values: Mapping[str, Any]) -> Config:
         name = str(first["loc"][0])
         if first["type"] == "extra_forbidden":
             raise unknown("setting", name, Config.model_fields) from None
-        cause = _WEIGHTS if name == "label_weights" else first["msg"]
+        cause = _REMEDIES.get(name, first["msg"])
         raise SpanloomError(f"setting {name} cannot be {values[name]!r}. {cause}.") from None
     for name in values:
         require(config.model, name, f"the setting {name}")

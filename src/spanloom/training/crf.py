@@ -14,7 +14,7 @@ from spanloom.tagging.linear import sparse_table
 from spanloom.training.config import Config
 from spanloom.training.examples import Examples
 from spanloom.training.job import Job
-from spanloom.training.package import CHAIN, json_lines, package
+from spanloom.training.package import chain_names, json_lines, package
 from spanloom.training.progress import Progress
 from spanloom.training.strongest import strongest
 
@@ -34,15 +34,15 @@ def fit_crf(job: Job, progress: Callable[[Progress], None] | None = None) -> Mod
         job.config, examples, dict(zip(vocabularies, offsets.tolist(), strict=False)), progress
     )
 
-    size = len(encoding.tagset)
+    size = len(examples.heads[0].tagset)
     bias, moves = np.full(size, NEVER, np.float32), np.zeros((size, size), np.float32)
-    bias[examples.tags()] = 0
+    bias[examples.heads[0].tags()] = 0
     for (source, target), weight in fitted.transitions.items():
         moves[int(source), int(target)] = weight
     attributes, tags = np.array(list(fitted.state_features), np.int64).reshape(-1, 2).T
     weights = np.array(list(fitted.state_features.values()))
     bias[tags[attributes == 0]] = weights[attributes == 0]
-    arrays = {"bias": bias} | dict(zip(CHAIN.values(), (moves, 0 * bias, 0 * bias), strict=True))
+    arrays = {"bias": bias} | dict(zip(chain_names(0).values(), (moves, 0 * bias, 0 * bias), strict=True))
 
     kept, weighted = {}, {}
     for (name, keys), offset in zip(vocabularies.items(), offsets, strict=False):
@@ -83,7 +83,7 @@ def _crfsuite(
                 progress(Progress(self.logparser.last_iteration["num"], config.iterations, 0, None))
 
     trainer = Trainer(params={"c1": config.l1, "c2": config.l2, "max_iterations": config.iterations})
-    tags = examples.tags()
+    tags = examples.heads[0].tags()
     for first, length in zip(examples.firsts.tolist(), examples.lengths.tolist(), strict=True):
         units = slice(first, first + length)
         attributes = np.column_stack([examples.ids[name][units] + offset for name, offset in offsets.items()])

@@ -12,8 +12,11 @@ import numpy as np
 from spanloom.errors import SpanloomError, count, quote, some, warn
 from spanloom.metrics.checks import FEW_EXAMPLES, label_counts, quick_checks
 from spanloom.text.characters import trim
-from spanloom.text.doc import Doc, Span, flatten, place
+from spanloom.text.doc import Doc, Span, place
+from spanloom.text.overlaps import Layout
 from spanloom.training.config import Config, require
+from spanloom.training.distant import is_matched, without_superseded
+from spanloom.training.layout import fitted, lay_out
 
 MAX_LABELS = 1000
 MAX_SPAN_LENGTH = 4000
@@ -26,23 +29,26 @@ def prepare(
     dev_records: Iterable[Doc] | None,
     config: Config,
     seed: int,
-    known: Sequence[str] = (),
-) -> tuple[list[Doc], list[Doc]]:
-    """Flat training records, and dev records (none if there are too few to spare any).
+    earlier: Layout | None = None,
+) -> tuple[list[Doc], list[Doc], Layout]:
+    """Training records, dev records (none if there are too few to spare any), and the heads for their spans.
 
-    `known` are the labels of a model that training starts from.
+    `earlier` is the layout of a model that training starts from.
     """
+    known = earlier.labels if earlier else ()
     dev = [] if dev_records is None else _usable(dev_records, "dev")
     if config.model == "rules" and isinstance(records, Sequence) and not records:
-        return [], dev  # rules can do without
-    docs = _usable(records, "training")
+        return [], dev, Layout(())  # rules can do without
+    docs = without_superseded(_usable(records, "training"))
     _check_supported(docs, config.model)
     for message in quick_checks(docs, dev):
         warn(message)
-    docs = flat(docs)
+    docs = trimmed(docs)
     if not (counts := label_counts(docs)):
         raise SpanloomError("every span of the training data is white space. Check the spans' offsets.")
     _check_labels(docs, counts, known, few=0 if config.model == "rules" else FEW_EXAMPLES)
+    layout = lay_out(docs, config, earlier)
+    docs = fitted(docs, layout, config)
     if dev_records is None:
         docs, dev = _hold_out(docs, config.dev_share, seed)
     if not dev:
@@ -52,14 +58,16 @@ def prepare(
         )
     if unseen := sorted(label_counts(dev).keys() - counts.keys() - set(known)):
         warn(f"the dev data has labels that the training data lacks: {some(unseen)}.")
-    return docs, dev
+    return docs, dev, layout
 
 
 def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
     """The records that a model can learn from or be judged by."""
     if isinstance(records, str | os.PathLike | Doc):
         raise TypeError(f"the {role} data must be a list of Docs. To get one from a file, use spanloom.read.")
-    docs, unlabelled = [], []
+    records, docs, unlabelled = list(records), [], []
+    # Among records that were labelled by matching, one with no match shows how rare entities are.
+    matching = any(isinstance(doc, Doc) and is_matched(doc) and doc.spans for doc in records)
     for index, doc in enumerate(records):
         if not isinstance(doc, Doc):
             raise TypeError(f"the {role} item at index {index} is {quote(doc)}, not a Doc")
@@ -69,7 +77,7 @@ def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
                     f"{place(doc, index)}: a {span.label} span has {span.end - span.start:,} characters, "
                     f"and the limit is {MAX_SPAN_LENGTH:,}. Shorten it or remove it."
                 )
-        if doc.text.strip() and not doc.labelled:
+        if doc.text.strip() and not doc.labelled and not matching:
             unlabelled.append(place(doc, index))
         elif doc.text.strip() and doc.weight > 0:
             docs.append(doc)
@@ -89,25 +97,14 @@ def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
     return docs
 
 
-def flat(docs: Sequence[Doc], report: bool = True) -> list[Doc]:
-    """The records with spans trimmed of white space and only the longest of any that overlap."""
-    kept, dropped, lost = [], [], set()
-    for index, doc in enumerate(docs):
+def trimmed(docs: Iterable[Doc]) -> list[Doc]:
+    """The records with one of each span, and none that starts or ends with white space."""
+    kept = []
+    for doc in docs:
         edges = ((*trim(doc.text, span.start, span.end), span.label) for span in doc.spans)
-        spans = [Span(*key) for key in dict.fromkeys(edges) if key[0] < key[1]]
-        winners = flatten(spans)
-        dropped += [place(doc, index)] * (len(spans) - len(winners))
-        lost |= {span.label for span in spans}
-        same = [span.key for span in winners] == [span.key for span in doc.spans]
-        kept.append(doc if same else replace(doc, spans=winners))
-    if dropped and report:
-        lost -= label_counts(kept).keys()
-        warn(
-            f"dropped {count(len(dropped), 'overlapping span')} from training, keeping the longest, first at "
-            f"{dropped[0]}. This model gives each character one label. To keep both, train the labels "
-            "that overlap as separate models."
-            + (f" No span is left of {some(sorted(lost))}." if lost else "")
-        )
+        keys = [key for key in dict.fromkeys(edges) if key[0] < key[1]]
+        same = keys == [span.key for span in doc.spans]
+        kept.append(doc if same else replace(doc, spans=[Span(*key) for key in keys]))
     return kept
 
 
@@ -140,7 +137,8 @@ def _check_labels(docs: Sequence[Doc], counts: Counter[str], known: Sequence[str
             f"too few examples to learn well, under {few} each: {some(rare)}. "
             "Label more, or merge labels with --rename."
         )
-    if uncovered := [label for label in sorted(counts) if label not in known and not covered(label)]:
+    uncovered = [label for label in sorted(counts) if label not in known and not covered(label)]
+    if uncovered and not any(map(is_matched, docs)):
         warn(
             f"no record covers {some(uncovered)}, so nothing shows the model what is not one. "
             "Add records in which every such span is labelled."

@@ -8,14 +8,14 @@ from spanloom.tagging.folder import ModelFiles
 from spanloom.tagging.linear import sparse_table
 from spanloom.text.units import Indices
 from spanloom.training.job import Job
-from spanloom.training.package import CHAIN, package
+from spanloom.training.package import chain_names, package
 
 
 def fit_hmm(job: Job) -> ModelFiles:
     """A tag emits a unit and, since units are folded, a word's shape as well."""
     encoding, examples = job.whole_lines(["unit", "shape"] if job.config.units == "words" else ["unit"])
-    tagset, smoothing = encoding.tagset, job.config.smoothing
-    tags, weights = examples.tags(), np.repeat(examples.weights, examples.lengths)
+    tagset, smoothing = examples.heads[0].tagset, job.config.smoothing
+    tags, weights = examples.heads[0].tags(), np.repeat(examples.weights, examples.lengths)
 
     # The edge of a row is counted as one more tag, so that its starts and ends are moves like any other.
     edge = len(tagset)
@@ -28,7 +28,11 @@ def fit_hmm(job: Job) -> ModelFiles:
     legal = np.block([[tagset.legal, tagset.closes[:, None]], [tagset.opens, False]])
     moves = np.log(counts / (counts * legal).sum(axis=1, keepdims=True)).astype(np.float32)
     arrays = dict(
-        zip(CHAIN.values(), (moves[:edge, :edge], moves[edge, :edge], moves[:edge, edge]), strict=True)
+        zip(
+            chain_names(0).values(),
+            (moves[:edge, :edge], moves[edge, :edge], moves[:edge, edge]),
+            strict=True,
+        )
     )
 
     bias, parameters = np.zeros(edge), np.count_nonzero(legal)

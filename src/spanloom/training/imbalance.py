@@ -1,10 +1,7 @@
 """Making rare labels count for more."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from spanloom.chain.logspace import Floats
 from spanloom.errors import unknown
 from spanloom.metrics.checks import label_counts
 from spanloom.text.doc import Doc
@@ -13,14 +10,14 @@ from spanloom.training.config import Config
 MAX_RARITY = 100.0
 
 
-def label_weights(config: Config, docs: Sequence[Doc], labels: Sequence[str]) -> Floats | None:
+def label_weights(config: Config, docs: Sequence[Doc], labels: Sequence[str]) -> Mapping[str, float]:
     if config.label_weights == "equal":
-        return None
+        return {}
     weights = _rarities(docs) if config.label_weights == "frequency" else config.label_weights
     for label in weights:
         if label not in labels:
             raise unknown("label in label_weights", label, labels)
-    return np.array([weights.get(label, 1.0) for label in labels])
+    return weights
 
 
 def oversampled(docs: Sequence[Doc], power: float) -> Sequence[Doc]:

@@ -8,7 +8,7 @@ import torch
 from spanloom.errors import SpanloomError
 from spanloom.networks.network import Network
 from spanloom.tagging.folder import ModelFiles
-from spanloom.text.tagset import TagSet
+from spanloom.text.overlaps import Layout, Scope
 from spanloom.text.units import Indices
 from spanloom.training.config import Config
 from spanloom.training.examples import Encoding
@@ -22,6 +22,10 @@ _HANDICAP = 5.0  # on the bias of what is new, so that the network starts out ta
 def inherited_config(config: Config, base: ModelFiles) -> Config:
     """The network keeps its shape. The other settings are the new run's."""
     earlier = base.manifest["config"]
+    if earlier["typer_width"]:
+        raise SpanloomError(
+            "a two-stage model cannot be continued with --init. Train it again on all the data."
+        )
     for name in sorted(_SHAPE & config.model_fields_set):
         if getattr(config, name) != earlier[name]:
             raise SpanloomError(
@@ -34,15 +38,18 @@ def inherited_config(config: Config, base: ModelFiles) -> Config:
 def inherit(network: Network, encoding: Encoding, base: ModelFiles) -> None:
     """Copy the weights. A new unit starts as the unknown one, and a new label's tags as O."""
     weights = base.arrays(base.manifest["scorers"][0]["weights"])
-    names, earlier_names = list(encoding.classes), list(base.manifest["classes"])
+    forebears = {
+        "classifiers": _places(list(encoding.classes), list(base.manifest["classes"])),
+        "heads": _forebears(encoding.layout.scopes, Layout.stored(base.manifest).scopes),
+    }
     origins = dict(_origins(encoding, base))
     for name, parameter in network.named_parameters():
         origin = next((rows for prefix, rows in origins.items() if name.startswith(prefix)), None)
-        if name.startswith("classifiers."):
-            _, number, part = name.split(".")
-            if names[int(number)] not in earlier_names:
+        kind, number, part = name.split(".", 2)
+        if kind in forebears:
+            if (earlier := forebears[kind][int(number)]) < 0:
                 continue
-            name = f"classifiers.{earlier_names.index(names[int(number)])}.{part}"
+            name = f"{kind}.{earlier}.{part}"
         value = weights[name]
         if origin is not None:
             rows = origin.clip(0)
@@ -61,15 +68,23 @@ def _origins(encoding: Encoding, base: ModelFiles) -> Iterator[tuple[str, Indice
         for table in "weight", "letters":
             yield f"embeddings.features.{name}.{table}", np.concatenate([[0], rows])
 
-    tagset, earlier = encoding.tagset, TagSet(tuple(manifest["heads"][0]["labels"]), encoding.tagset.scheme)
-    labels, tags = _places(tagset.labels, earlier.labels), np.zeros(len(tagset), np.int64)
-    tags[tagset.roles] = np.where(labels[:, None] < 0, -1, earlier.roles[labels])
-    yield "heads.0.types", labels
-    yield from ((f"heads.0.{part}", tags) for part in ("scores", "moves", "start", "end"))
+    scopes, earlier_scopes = encoding.layout.scopes, Layout.stored(manifest).scopes
+    for number, forebear in enumerate(_forebears(scopes, earlier_scopes)):
+        tagset, earlier = scopes[number].tagset, earlier_scopes[forebear].tagset
+        labels, tags = _places(tagset.labels, earlier.labels), np.zeros(len(tagset), np.int64)
+        tags[tagset.roles] = np.where(labels[:, None] < 0, -1, earlier.roles[labels])
+        yield f"heads.{number}.types", labels
+        yield from ((f"heads.{number}.{part}", tags) for part in ("scores", "moves", "start", "end"))
 
     classes: Mapping[str, Sequence[str]] = manifest["classes"]
     for number, (name, values) in enumerate(encoding.classes.items()):
         yield f"classifiers.{number}.", _places(values, classes.get(name, ()))
+
+
+def _forebears(scopes: Sequence[Scope], earlier: Sequence[Scope]) -> Indices:
+    """The number of the earlier head that each goes on from: -1 if it is new."""
+    homes = {(label, scope.depth): number for number, scope in enumerate(earlier) for label in scope.labels}
+    return np.array([max(homes.get((label, scope.depth), -1) for label in scope.labels) for scope in scopes])
 
 
 def _places(items: Sequence[object], earlier: Sequence[object]) -> Indices:

@@ -14,7 +14,7 @@ from spanloom.tagging.lexicon import Lexicon
 from spanloom.text.characters import is_spaced
 from spanloom.text.doc import Doc, place
 from spanloom.text.folding import Folding
-from spanloom.text.tagset import TagSet
+from spanloom.text.overlaps import Layout
 from spanloom.text.windows import LINE_BREAKS, Windowing
 from spanloom.training.config import Config
 from spanloom.training.examples import Encoding, Examples
@@ -46,8 +46,8 @@ class Sources:
         return cls(lists, base.part("segmenter"), base=base)
 
     @property
-    def labels(self) -> Sequence[str]:
-        return self.base.manifest["heads"][0]["labels"] if self.base else ()
+    def layout(self) -> Layout | None:
+        return Layout.stored(self.base.manifest) if self.base else None
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Job:
     encoding: Encoding  # with no vocabulary yet
 
     @classmethod
-    def of(cls, config: Config, docs: Sequence[Doc], sources: Sources) -> "Job":
+    def of(cls, config: Config, docs: Sequence[Doc], layout: Layout, sources: Sources) -> "Job":
         if sources.segmenter and config.units == "characters":
             raise SpanloomError("a segmenter makes word units. Leave out --segmenter, or units=characters.")
         worded = sources.segmenter or is_spaced(doc.text for doc in docs)
@@ -74,9 +74,8 @@ class Job:
             segmenter=assemble(sources.segmenter) if sources.segmenter else None,
             columns=_columns(docs) if config.columns else 0,
         )
-        tagset = TagSet(tuple(sorted({*label_counts(docs), *sources.labels})), config.scheme)
         config = config.but(units=units, window=windowing.size)
-        return cls(config, docs, sources, Encoding(windowing, featurizer, tagset))
+        return cls(config, docs, sources, Encoding(windowing, featurizer, layout, coverage=config.coverage))
 
     def whole_lines(self, features: Sequence[str]) -> tuple[Encoding, Examples]:
         """For the models that count or fit all at once: every key is kept, and windows seldom cut a span."""

@@ -15,7 +15,9 @@ from spanloom.tagging.decoder import Decoder
 from spanloom.tagging.featurizer import UNKNOWN
 from spanloom.tagging.folder import ModelFiles
 from spanloom.text.doc import Doc
-from spanloom.training.data import flat
+from spanloom.text.overlaps import Layout
+from spanloom.training.data import trimmed
+from spanloom.training.distant import is_matched
 from spanloom.training.examples import Encoding
 
 
@@ -36,26 +38,34 @@ def judge(model: ModelFiles, dev: Sequence[Doc]) -> dict[str, Any]:
     probabilities = np.array([span.score for span, _ in verdicts], np.float64)
     trained = set(model.manifest["profile"]["mentions"].split())
     unseen = sum(mention_hash(span.text) not in trained for span, _ in verdicts)
+    matched = all(map(is_matched, dev))  # then only the recall means anything
     summary = scores.to_dict() | {
+        "matched": matched,
         "records": len(dev),
         "characters": sum(len(doc.text) for doc in dev),
         "unseen_mention_share": unseen / max(len(verdicts), 1),
     }
-    heads = model.manifest["heads"]
+    heads, typer = model.manifest["heads"], model.manifest["typer"]
     if pipeline.decoder:
-        if scores.f1 and not verdicts:
+        if scores.f1 and not verdicts and not matched:
             warn("the dev data covers none of the labels found in it, so probabilities are not calibrated.")
         calibration = Calibration.fit(probabilities, [right for _, right in verdicts])
         probabilities = calibration(probabilities)
-        heads = [head | {"calibration": asdict(calibration)} for head in heads]
+        if typer:  # whose probabilities are made from the detectors' raw ones
+            typer = typer | {"calibration": asdict(calibration)}
+        else:
+            heads = [head | {"calibration": asdict(calibration)} for head in heads]
         summary |= _reach(pipeline.decoder, dev)
-    return {"heads": heads, "dev": summary | {"score_deciles": deciles(probabilities.tolist())}}
+    return {
+        "heads": heads,
+        "typer": typer,
+        "dev": summary | {"score_deciles": deciles(probabilities.tolist())},
+    }
 
 
 def _reach(decoder: Decoder, dev: Sequence[Doc]) -> dict[str, float]:
-    examples = Encoding(decoder.windowing, decoder.featurizer, decoder.heads[0].tagset)(
-        flat(dev, report=False)
-    )
+    layout = Layout([head.scope for head in decoder.heads])
+    examples = Encoding(decoder.windowing, decoder.featurizer, layout)(trimmed(dev))
     units = examples.ids["unit"]
     return {
         "unknown_unit_share": np.count_nonzero(units == UNKNOWN) / max(len(units), 1),

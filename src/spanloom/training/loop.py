@@ -17,7 +17,8 @@ from spanloom.tagging.featurizer import like_lengths
 from spanloom.text.doc import Doc
 from spanloom.training.checkpoint import Checkpoint, State
 from spanloom.training.config import Config
-from spanloom.training.data import flat
+from spanloom.training.data import trimmed
+from spanloom.training.distant import is_matched
 from spanloom.training.examples import Batch, Examples
 from spanloom.training.objective import Objective
 from spanloom.training.plan import Plan
@@ -38,7 +39,7 @@ def fit(
     state = State(network, copy.deepcopy(network).eval(), _optimizer(network, plan.config))
     if checkpoint and resume:
         checkpoint.restore(state)
-    dev_examples = plan.encoding(flat(dev, report=False))
+    dev_examples = plan.encoding(trimmed(dev))
     steps = plan.epochs * plan.steps_per_epoch
 
     while state.step < steps and len(state.history) - best_epoch(state.history) < plan.patience:
@@ -61,8 +62,8 @@ def fit(
 
 
 def best_epoch(history: Sequence[Mapping[str, Any]]) -> int:
-    """The epoch with the highest dev F1, and among equals the lowest dev loss; 0 before the first."""
-    return max(history, key=lambda line: (line["dev_f1"], -line["dev_loss"]))["epoch"] if history else 0
+    """The epoch with the highest dev F1, and among equals or with none the lowest dev loss; 0 before any."""
+    return max(history, key=lambda line: (line["dev_f1"] or 0, -line["dev_loss"]))["epoch"] if history else 0
 
 
 def seed_torch(seed: int, step: int, device: torch.device) -> None:
@@ -100,19 +101,20 @@ def _step(plan: Plan, state: State, objective: Objective, batch: Batch, steps: i
 
 
 def _finish_epoch(plan: Plan, state: State, dev: Sequence[Doc], examples: Examples) -> dict[str, Any]:
-    network, plain = state.average, Objective(class_weight=plan.config.class_weight)
+    network, plain = state.average, Objective(plan.encoding.layout, plan.config.class_weight)
     scores = evaluate(dev, plan.pipeline(network)(dev))
     with torch.inference_mode():
         batches = map(examples.batch, like_lengths(examples.lengths, BATCH_UNITS))
         dev_loss = sum(plain(network, batch).item() for batch in batches)
+    judged = not all(map(is_matched, dev))  # matches can show a span to be right, but never wrong
     line = {
         "epoch": len(state.history) + 1,
         "step": state.step,
         "train_loss": state.epoch_loss / plan.examples.weights.sum().item(),
         "dev_loss": dev_loss / (examples.weights.sum().item() or 1),
-        "dev_precision": scores.precision,
+        "dev_precision": scores.precision if judged else None,
         "dev_recall": scores.recall,
-        "dev_f1": scores.f1,
+        "dev_f1": scores.f1 if judged else None,
     } | ({"dev_classes": dict(scores.classes)} if scores.classes else {})
     state.history.append(line)
     state.epoch_loss = 0.0

@@ -5,14 +5,15 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from spanloom.errors import SpanloomError, warn
+from spanloom.errors import SpanloomError
 from spanloom.networks.network import Network
+from spanloom.tagging.calibration import Calibration
 from spanloom.tagging.folder import ModelFiles
 from spanloom.tagging.tagger import HISTORY
 from spanloom.text.doc import Doc
@@ -27,7 +28,7 @@ from spanloom.training.package import json_lines, package
 from spanloom.training.plan import Plan, make_plan
 from spanloom.training.progress import Progress
 
-GRAPH = "network.onnx"
+GRAPH, TYPER = "network.onnx", "typer.onnx"
 
 
 def fit_network(
@@ -42,33 +43,32 @@ def fit_network(
 ) -> ModelFiles:
     device, plan = _device(device_name), make_plan(job)
     checkpoint = Checkpoint(checkpoint_path, _identity(job, plan, dev, seed)) if checkpoint_path else None
-    if resume and checkpoint and not checkpoint.path.exists():
-        warn(f"there is no checkpoint at {checkpoint.path}, so training starts from the beginning.")
-        resume = False
+    resume = resume and bool(checkpoint and checkpoint.path.exists())
     with _borrowing_torch(device, threads):
         seed_torch(seed, 0, device)
         network = plan.network().to(device)
         history = fit(
             plan, network, _objective(plan, network), dev or job.docs, seed, checkpoint, resume, progress
         )
-        graph, weights, initializers = export(network.cpu(), plan.examples.ids)
+        graphs, weights = export(network.cpu(), plan.examples.ids)
 
-    scorer = {"kind": "onnx", "graph": GRAPH, "initializers": initializers}
+    scorer = {"kind": "onnx", "graph": GRAPH, "initializers": graphs[0].initializers}
     model = package(plan.job, plan.encoding, scorer, weights, sum(map(torch.numel, network.parameters())))
     coverage = {name: vectors.coverage(plan.tallies[name]) for name, vectors in plan.vectors.items()}
     run = {"best_epoch": best_epoch(history), "vectors": coverage or None}
-    return model.but({"training": run}, {GRAPH: graph, HISTORY: json_lines(history)})
+    if network.typer:
+        typer = {"graph": TYPER, "initializers": graphs[1].initializers, "calibration": asdict(Calibration())}
+        model = model.but(
+            {"typer": typer | {"threshold": plan.config.domain_threshold}}, {TYPER: graphs[1].data}
+        )
+    return model.but({"training": run}, {GRAPH: graphs[0].data, HISTORY: json_lines(history)})
 
 
 def _objective(plan: Plan, network: Network) -> Objective:
-    config, tagset, sources = plan.config, plan.encoding.tagset, plan.job.sources
-    teacher = None
-    if sources.base:
-        new = [number for number, label in enumerate(tagset.labels) if label not in sources.labels]
-        teacher = Teacher(copy.deepcopy(network).eval(), np.isin(tagset.label_of, new))
-    return Objective(
-        label_weights(config, plan.job.docs, tagset.labels), config.focal, config.class_weight, teacher
-    )
+    config, layout, earlier = plan.config, plan.encoding.layout, plan.job.sources.layout
+    teacher = Teacher(copy.deepcopy(network).eval(), earlier.labels) if earlier else None
+    weights = label_weights(config, plan.job.docs, layout.labels)
+    return Objective(layout, config.class_weight, weights, config.focal, teacher)
 
 
 def _identity(job: Job, plan: Plan, dev: Sequence[Doc], seed: int) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def _identity(job: Job, plan: Plan, dev: Sequence[Doc], seed: int) -> dict[str, 
     return (
         {"training data": fingerprint(job.docs), "dev data": fingerprint(dev)}
         | {name: hashlib.sha256(json.dumps(value).encode()).hexdigest() for name, value in inputs.items()}
-        | {"labels": list(plan.encoding.tagset.labels), "seed": seed}
+        | {"labels": plan.encoding.layout.labels, "seed": seed}
         | {f"setting {name}": value for name, value in job.config if name != "checkpoint_steps"}
     )
 

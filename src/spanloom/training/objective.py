@@ -1,16 +1,18 @@
 """What training minimises on a batch."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from spanloom.chain import expectations
+from spanloom.chain import Scores, expectations
 from spanloom.chain.logspace import Floats
+from spanloom.networks.heads import Head
 from spanloom.networks.losses import Targets, imitation_loss
 from spanloom.networks.network import Network
+from spanloom.text.overlaps import Layout, Scope
 from spanloom.text.tagset import OUTSIDE
 from spanloom.training.examples import UNLABELLED, Batch
 
@@ -20,41 +22,62 @@ class Teacher:
     """The network as it was before training. It speaks for the old labels where the records are silent."""
 
     network: Network
-    new_tags: NDArray[np.bool_]  # (tags,)
+    labels: Sequence[str]
 
-    def rows(self, batch: Batch) -> NDArray[np.bool_]:
-        """The rows that leave old labels open, and no new one, of which it knows nothing."""
-        left_open = np.any(
-            batch.allowed[:, :, 1:] & batch.allowed[:, :, [OUTSIDE]], axis=1
-        )  # (rows, tags - 1)
-        return np.asarray(left_open.any(axis=1) & ~left_open[:, self.new_tags[1:]].any(axis=1))
+    def loss(self, number: int, taught: Scores, head: Head, scores: Tensor, targets: Targets) -> Tensor:
+        """It leads the rows that leave old labels open, and no new one, of which it knows nothing."""
+        allowed, tagset = targets.allowed, head.tagset
+        new = np.isin(
+            tagset.label_of, [n for n, label in enumerate(tagset.labels) if label not in self.labels]
+        )
+        left_open = np.any(allowed[:, :, 1:] & allowed[:, :, [OUTSIDE]], axis=1)  # (rows, tags - 1)
+        rows = left_open.any(axis=1) & ~left_open[:, new[1:]].any(axis=1)
+        led, chain = replace(targets, weights=targets.weights * rows), self.network.heads[number].chain()
+        paths = expectations(chain, np.where(allowed, taught, -np.inf), led.lengths, led.weights)
+        loss = imitation_loss(scores, tagset, head.transitions(), led, paths)
+        return loss + head.loss(scores, replace(targets, weights=targets.weights - led.weights))
 
 
 @dataclass(frozen=True)
 class Objective:
-    label_weights: Floats | None = None
-    focal: float = 0.0
+    layout: Layout
     class_weight: float = 1.0
+    label_weights: Mapping[str, float] = field(default_factory=dict)
+    focal: float = 0.0
     teacher: Teacher | None = None
 
     def __call__(self, network: Network, batch: Batch) -> Tensor:
-        head, (scores, *classes) = network.head, network.run(batch.ids, batch.lengths)
-        emphasis = None if self.label_weights is None else np.append(self.label_weights, 1.0)[batch.labels]
-        targets = Targets(batch.lengths, batch.allowed, batch.weights, emphasis, self.focal)
-        guesses = [np.zeros(values.shape, np.float32) for values in classes]
-        if self.teacher:
-            taught, *class_scores = self.teacher.network.score(batch.ids, batch.lengths)
-            guesses = list(map(np.exp, class_scores))
-            led = replace(targets, weights=batch.weights * self.teacher.rows(batch))
-            allowed = np.where(batch.allowed, taught, -np.inf)
-            paths = expectations(self.teacher.network.head.chain(), allowed, batch.lengths, led.weights)
-            loss = imitation_loss(scores, head.tagset, head.transitions(), led, paths)
-            loss = loss + head.loss(scores, replace(targets, weights=batch.weights - led.weights))
-        else:
-            loss = head.loss(scores, targets)
+        scored, heads = network.run(batch.ids, batch.lengths), len(network.heads)
+        taught = self.teacher.network.score(batch.ids, batch.lengths) if self.teacher else ()
+        losses = []
+        for number, (scope, head, given) in enumerate(
+            zip(self.layout.scopes, network.heads, batch.heads, strict=True)
+        ):
+            emphasis = self._emphasis(scope)[given.labels] if self.label_weights else None
+            targets = Targets(
+                batch.lengths, given.allowed, batch.weights, emphasis, self.focal, given.leanings
+            )
+            if self.teacher:
+                losses.append(self.teacher.loss(number, taught[number], head, scored[number], targets))
+            else:
+                losses.append(head.loss(scored[number], targets))
 
-        for values, given, guess in zip(classes, batch.classes.T[:, :, None], guesses, strict=True):
-            wanted = np.where(given == UNLABELLED, guess, given == np.arange(values.shape[1]))
+        for number, given_class in enumerate(batch.classes.T[:, :, None], heads):
+            values, guess = scored[number], np.exp(taught[number]) if taught else 0.0
+            wanted = np.where(given_class == UNLABELLED, guess, given_class == np.arange(values.shape[1]))
             weighted = torch.from_numpy(self.class_weight * batch.weights[:, None] * wanted).to(values)
-            loss = loss - (weighted * values).sum()
-        return loss
+            losses.append(-(weighted * values).sum())
+
+        if network.typer and (mentions := batch.mentions) and len(rows := mentions.places[:, 0]):
+            labels = (label for types in self.layout.domains.values() for label in types)
+            types = mentions.types * [self.label_weights.get(label, 1.0) for label in labels]
+            given_types = mentions.places, batch.lengths, types, mentions.covered[rows], batch.weights[rows]
+            losses.append(
+                network.typer.loss(scored[-1], *(torch.from_numpy(a).to(network.device) for a in given_types))
+            )
+        return sum(losses[1:], losses[0])
+
+    def _emphasis(self, scope: Scope) -> Floats:
+        """The weight of each label of the tagset, and last of none. A detector's is its lightest type's."""
+        weights = [self.label_weights.get(label, 1.0) for label in scope.labels]
+        return np.array([min(weights), 1.0] if scope.domain else [*weights, 1.0])

@@ -18,13 +18,18 @@ from spanloom.training.examples import Encoding
 from spanloom.training.job import Job
 
 WEIGHTS, VOCABULARIES, DICTIONARY = "weights.safetensors", "vocabularies.safetensors", "dictionary.json"
-CHAIN = {part: f"heads.0.{part}" for part in ("moves", "start", "end")}  # their names among the weights
+
+
+def chain_names(head: int) -> dict[str, str]:
+    """The names among the weights of a head's transitions."""
+    return {part: f"heads.{head}.{part}" for part in ("moves", "start", "end")}
 
 
 def empty_model(config: Config, docs: Sequence[Doc], earlier_profile: Mapping[str, Any] = {}) -> ModelFiles:
     """The manifest that every model has, with nothing yet to tag with."""
     description = {"config": config.resolved(), "training": {}, "parameters": 0, "dev": None}
-    parts: dict[str, Any] = {"scorers": [], "heads": [], "classes": {}, "rules": [], "segmenter": None}
+    parts: dict[str, Any] = {"scorers": [], "heads": [], "overlaps": [], "typer": None}
+    parts |= {"classes": {}, "rules": [], "segmenter": None}
     return ModelFiles.pack(description | parts | {"profile": profile(docs, earlier_profile)}, {})
 
 
@@ -36,7 +41,7 @@ def package(
     parameters: int,
 ) -> ModelFiles:
     """`scorer` is its entry in the manifest, less what all scorers have."""
-    featurizer, sources = encoding.featurizer, job.sources
+    featurizer, layout, sources = encoding.featurizer, encoding.layout, job.sources
     files = {
         WEIGHTS: safetensors.numpy.save(
             {name: np.ascontiguousarray(array) for name, array in weights.items()}
@@ -53,17 +58,15 @@ def package(
         files[DICTIONARY] = json.dumps(sources.lists, ensure_ascii=False).encode("utf-8", "surrogatepass")
         sizes = {label: len(words) for label, words in sources.lists.items()}
         shared["dictionary"] = {"file": DICTIONARY, "words": sizes}
-    head = {
-        "scorer": 0,
-        "labels": encoding.tagset.labels,
-        "scheme": encoding.tagset.scheme,
-        "chain": CHAIN,
-        "calibration": asdict(Calibration()),
-    }
+    heads = [
+        {"scorer": 0, **asdict(scope), "chain": chain_names(number), "calibration": asdict(Calibration())}
+        for number, scope in enumerate(layout.scopes)
+    ]
     description = {
         "parameters": parameters,
         "scorers": [{**scorer, **shared}],
-        "heads": [head],
+        "heads": heads,
+        "overlaps": None if layout.overlaps is None else sorted(layout.overlaps),
         "classes": encoding.classes,
         "units": featurizer.units,
         "windows": asdict(job.encoding.windowing),

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -14,14 +15,17 @@ from spanloom.networks.embeddings import Embeddings
 from spanloom.networks.encoders import Encoder
 from spanloom.networks.heads import HEADS
 from spanloom.networks.network import Network
+from spanloom.networks.typer import MentionTyper
 from spanloom.tagging.decoder import Decoder
 from spanloom.tagging.featurizer import UNKNOWN
 from spanloom.tagging.heads import Head
 from spanloom.tagging.stream import Pipeline
+from spanloom.tagging.typer import Typer
 from spanloom.text.doc import Doc
 from spanloom.text.units import Indices
-from spanloom.training.augment import swap_mentions
+from spanloom.training.augment import Swapper
 from spanloom.training.config import Config
+from spanloom.training.distant import favouring_corrected, is_matched
 from spanloom.training.examples import Batch, Encoding, Examples
 from spanloom.training.imbalance import oversampled
 from spanloom.training.inherit import inherit
@@ -55,8 +59,13 @@ class Plan:
         embeddings = Embeddings(sizes, widths, config.spelling, config.letter_width or 0)
         shape = config.hidden_width, config.layers, config.attention_width, config.cnn_width
         encoder = Encoder(embeddings.width, *shape, config.dropout)
-        head = HEADS[config.head](encoder.width, self.encoding.tagset)
-        network = Network(embeddings, encoder, head, map(len, self.encoding.classes.values()))
+        heads = [HEADS[config.head](encoder.width, scope.tagset) for scope in self.encoding.layout.scopes]
+        typer = None
+        if types := list(map(len, self.encoding.layout.domains.values())):
+            typer = MentionTyper(
+                embeddings.width, config.hidden_width, config.typer_width, types, config.dropout
+            )
+        network = Network(embeddings, encoder, heads, map(len, self.encoding.classes.values()), typer)
         for name, vectors in self.vectors.items():
             rows, values = (
                 np.searchsorted(self.tallies[name].keys, vectors.keys) + 1,
@@ -70,16 +79,21 @@ class Plan:
 
     def pipeline(self, network: Network) -> Pipeline:
         """Tags with the network as it stands."""
-        encoding, heads = self.encoding, [Head(self.encoding.tagset, network.head.chain())]
-        return Pipeline(
-            Decoder(encoding.windowing, encoding.featurizer, network.score, heads, encoding.classes)
+        encoding, layout = self.encoding, self.encoding.layout
+        heads = [Head(scope, head.chain()) for scope, head in zip(layout.scopes, network.heads, strict=True)]
+        typer = (
+            Typer(network.typer.score, layout.domains, self.config.domain_threshold)
+            if network.typer
+            else None
         )
+        reading = encoding.windowing, encoding.featurizer, network.score
+        return Pipeline(Decoder(*reading, heads, encoding.classes, layout.overlaps, typer))
 
     def batches(self, random: np.random.Generator) -> Iterator[Batch]:
         """One epoch, in batches of like length and with some units hidden to train the unknown id."""
         examples = self.examples
         if self.config.mention_swap:
-            examples = self.encoding(swap_mentions(self.docs, self.config.mention_swap, random))
+            examples = self.encoding(self._swapper(self.config.mention_swap, random))
         hiding = {name: _hiding(self.config, name, tally.counts) for name, tally in self.tallies.items()}
         order: Indices = np.argsort(examples.lengths * random.uniform(0.9, 1.1, len(examples)))
         groups = np.array_split(np.resize(order, max(len(order), self.steps_per_epoch)), self.steps_per_epoch)
@@ -90,6 +104,10 @@ class Plan:
                 ids[random.random(ids.shape, np.float32) < chances[ids]] = UNKNOWN
             yield batch
 
+    @cached_property
+    def _swapper(self) -> Swapper:
+        return Swapper(self.docs)
+
 
 def make_plan(job: Job) -> Plan:
     worded, base = job.config.units == "words", job.sources.base
@@ -97,6 +115,8 @@ def make_plan(job: Job) -> Plan:
         bigram_width=0 if worded else 24,
         spelling_width=64 if worded else 0,
         letter_width=64 if job.sources.segmenter else 24,
+        # Left in their own contexts, the listed words would be all that the network learns.
+        mention_swap=0.7 if 2 * sum(map(is_matched, job.docs)) > len(job.docs) else 0.2,
         # What a trained network knows must be neither shaken loose nor left to decay.
         learning_rate=0.003 if base else 0.01,
         weight_decay=0.0 if base else 0.03,
@@ -104,8 +124,9 @@ def make_plan(job: Job) -> Plan:
     tallies, vectors = _vocabularies(replace(job, config=config))
     encoding = job.encoding.knowing({name: tally.keys for name, tally in tallies.items()})
     encoding = replace(encoding, classes=_classes(job))
-    docs, examples = oversampled(job.docs, config.oversample), job.examples(encoding)
-    if config.oversample:
+    docs = oversampled(favouring_corrected(job.docs, config.corrected_weight), config.oversample)
+    examples = job.examples(encoding)
+    if len(docs) > len(job.docs):
         examples = encoding(docs)
 
     batch_size = config.batch_size or min(max(round(math.sqrt(len(examples)) / 3), 2), 128)

@@ -8,13 +8,18 @@ from warnings import catch_warnings
 from spanloom.errors import SpanloomError, SpanloomWarning, warn
 from spanloom.files import PathLike
 from spanloom.formats.rules_file import read_rules
+from spanloom.formats.taxonomy import read_taxonomy
 from spanloom.formats.word_lists import WordLists, read_word_lists
+from spanloom.tagging.assembly import assemble
 from spanloom.tagging.folder import ModelFiles, check_destination
 from spanloom.tagging.tagger import Tagger, loaded
 from spanloom.text.doc import Doc
+from spanloom.text.overlaps import Layout
+from spanloom.text.taxonomy import Taxonomy
 from spanloom.training import data
 from spanloom.training.config import Config, load_config, require
 from spanloom.training.crf import fit_crf
+from spanloom.training.distant import is_matched, self_labelled
 from spanloom.training.hmm import fit_hmm
 from spanloom.training.job import Job, Sources
 from spanloom.training.judge import judge
@@ -35,6 +40,7 @@ def train(
     vectors: PathLike | None = None,
     segmenter: PathLike | Tagger | None = None,
     init: PathLike | Tagger | None = None,
+    taxonomy: PathLike | Taxonomy | None = None,
     encoding: str = "utf-8-sig",
     resume: bool = False,
     device: str = "cpu",
@@ -54,9 +60,14 @@ def train(
         "vectors": vectors,
         "segmenter": segmenter,
         "init": init,
+        "taxonomy": taxonomy,
     }
     for name in filter(inputs.get, inputs):
         require(config.model, name, f"--{name}")
+    if taxonomy is not None:
+        if "groups" in (settings or {}):
+            raise SpanloomError("--taxonomy and the setting groups both name the groups. Leave out one.")
+        config = config.model_copy(update={"groups": read_taxonomy(taxonomy)})
     if device != "cpu":
         require(config.model, "device", "--device")
     if seed < 0 or threads < 1:
@@ -75,24 +86,37 @@ def train(
         words = loaded(segmenter)._model if segmenter else None
         sources = Sources(read_word_lists(dictionary, encoding), words, Path(vectors) if vectors else None)
     held_out = dev is None
-    docs, dev = data.prepare(docs, dev, config, seed, sources.labels)
-    checkpoint = None if output is None else Path(f"{Path(output).resolve()}.checkpoint")
+    docs, dev, layout = data.prepare(docs, dev, config, seed, sources.layout)
+    if config.rounds and not any(map(is_matched, docs)):
+        raise SpanloomError(
+            "self-training needs records that cover no label, as annotate writes. Leave out rounds."
+        )
+    checkpoints = [
+        Path(f"{Path(output).resolve()}.checkpoint{number or ''}") if output is not None else None
+        for number in range(config.rounds + 1)
+    ]
+    if resume and config.model == "network" and checkpoints[0] and not checkpoints[0].exists():
+        warn(f"there is no checkpoint at {checkpoints[0]}, so training starts from the beginning.")
 
-    def fit(records: Sequence[Doc]) -> ModelFiles:
+    def fit(config: Config, records: Sequence[Doc], checkpoint: Path | None = None) -> ModelFiles:
         if config.model == "rules":
             return fit_rules(config, records, own_rules)
-        job = Job.of(config, records, sources)
+        job = Job.of(config, records, layout, sources)
         if config.model != "network":
             return fit_hmm(job) if config.model == "hmm" else fit_crf(job, progress)
         from spanloom.training.neural import fit_network  # only now is PyTorch needed
 
         return fit_network(job, dev, seed, checkpoint, resume, device, threads, progress)
 
-    model = fit(docs)
+    model = fit(config, docs, checkpoints[0])
+    given = {key: model.manifest[key] for key in ("config", "profile")}  # which tell of the user's data alone
+    for checkpoint in checkpoints[1:]:
+        with catch_warnings(action="ignore", category=SpanloomWarning):
+            model = fit(*self_labelled(config, docs, assemble(model)(docs), layout), checkpoint).but(given)
     verdict = judge(model, dev) if dev else {}
     if dev and held_out and config.model != "network":  # with no epoch to choose, no record need be wasted
         with catch_warnings(action="ignore", category=SpanloomWarning):
-            model = fit([*docs, *dev])
+            model = fit(config, [*docs, *dev])
     run = {
         "preset": Path(preset).stem,
         "seed": seed,
@@ -102,8 +126,9 @@ def train(
     tagger = Tagger(_carrying(model, sources.base, dev) if sources.base else model)
     if config.model == "rules" and docs:
         warn("the model holds the training data's mentions in the clear. Guard it as you would that data.")
-    if output is not None and checkpoint:
+    if output is not None:
         tagger.save(output)
+    for checkpoint in filter(None, checkpoints):
         checkpoint.unlink(missing_ok=True)
     return tagger
 
@@ -122,8 +147,12 @@ def _continuing(config: Config, base: Tagger, inputs: Mapping[str, object]) -> t
 
 def _carrying(model: ModelFiles, base: ModelFiles, dev: Sequence[Doc]) -> ModelFiles:
     """A continued model keeps its rules, and its calibration unless `dev` can judge the old labels."""
-    (head,), (earlier,), layers = model.manifest["heads"], base.manifest["heads"], base.manifest["rules"]
-    if not any(doc.covers is None or set(earlier["labels"]) <= set(doc.covers) for doc in dev):
-        head = head | {"calibration": earlier["calibration"]}
+    heads, layers, labels = (
+        model.manifest["heads"],
+        base.manifest["rules"],
+        Layout.stored(base.manifest).labels,
+    )
+    if not any(doc.covers is None or set(labels) <= set(doc.covers) for doc in dev):
+        heads = [head | {"calibration": base.manifest["heads"][0]["calibration"]} for head in heads]
     files = {layer["file"]: base.files[layer["file"]] for layer in layers}
-    return model.but({"heads": [head], "rules": layers}, files)
+    return model.but({"heads": heads, "rules": layers}, files)

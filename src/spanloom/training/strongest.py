@@ -24,7 +24,7 @@ Weighted = tuple[Keys, Indices, Floats]  # keys, tags and their weights
 def strongest(
     encoding: Encoding, docs: Sequence[Doc], features: Mapping[str, Weighted]
 ) -> list[dict[str, Any]]:
-    tagset = encoding.tagset
+    tagset = encoding.layout.scopes[0].tagset
     names = [name for name, (keys, _, _) in features.items() for _ in keys]
     keys, tags, weights = map(np.concatenate, zip(*features.values(), strict=True))
     order = np.argsort(-np.abs(weights), kind="stable")

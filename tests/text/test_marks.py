@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 
 from spanloom import SpanloomError
-from spanloom.report.marks import MAX_DEPTH, marked
+from spanloom.text.marks import MAX_DEPTH, marked
 from tests.helpers import doc
 from tests.metrics.strategies import overlapping
 

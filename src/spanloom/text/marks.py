@@ -45,6 +45,6 @@ def marked(doc: Doc, number: int = 0) -> list[Mark | str]:
         if len(stack) > 1 + MAX_DEPTH:
             raise SpanloomError(
                 f"{place(doc, number)}: over {MAX_DEPTH} spans overlap at character {offset}, "
-                "which is more than a page can show. Leave this record out."
+                "which is more than can be shown. Leave this record out."
             )
     return root.parts

@@ -1,0 +1,96 @@
+"""Nested entities with several heads beside one, and fine-grained types in two stages beside one."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import spanloom
+from benchmarks.corpora import load
+from benchmarks.runs import Figures, Folders, Row, table
+from spanloom import Doc, Span
+
+# The organisers' hierarchy.
+MULTICONER = {
+    "Location": "Facility OtherLOC HumanSettlement Station",
+    "Creative work": "VisualWork MusicalWork WrittenWork ArtWork Software",
+    "Group": "MusicalGRP PublicCorp PrivateCorp AerospaceManufacturer SportsGRP CarManufacturer ORG",
+    "Person": "Scientist Artist Athlete Politician Cleric SportsManager OtherPER",
+    "Product": "Clothing Vehicle Food Drink OtherPROD",
+    "Medical": "Medication/Vaccine MedicalProcedure AnatomicalStructure Symptom Disease",
+}
+
+
+def nested(folders: Folders) -> Iterator[str]:
+    systems = {"one head": partial(heads, groups="one"), "several heads": partial(heads, groups="auto")}
+    corpora = "cmeee", "cmeee-v2", "genia"
+    return table(folders, [Row(corpus, *system) for corpus in corpora for system in systems.items()])
+
+
+def heads(folders: Folders, name: str, seed: int, groups: str) -> Figures:
+    train, dev, test = load(folders.corpora, name)
+    tagger = spanloom.train(train, dev, settings={"groups": groups}, seed=seed)
+    scores = spanloom.evaluate(test, tagger.tag_many(test))
+    recalls = {f"{place} recall": 100 * scores.nesting[place].recall for place in ("inner", "outer", "flat")}
+    return {"F1": 100 * scores.f1, **recalls, "heads": len(tagger.manifest["heads"])}
+
+
+def typing(folders: Folders) -> Iterator[str]:
+    rows = [
+        Row("multiconer2", "bilstm-cnn-crf", partial(fine, preset="bilstm-cnn-crf")),
+        Row("multiconer2", "two-stage", partial(fine, preset="two-stage")),
+        Row("cfet", "the commonest type", commonest, 1),
+        Row("cfet", "the mention alone", partial(typer, context=False)),
+        Row("cfet", "the mention in context", partial(typer, context=True)),
+    ]
+    return table(folders, rows)
+
+
+def fine(folders: Folders, name: str, seed: int, preset: str) -> Figures:
+    train, dev, test = load(folders.corpora, name)
+    taxonomy = {domain: types.split() for domain, types in MULTICONER.items()}
+    tagger = spanloom.train(
+        train, dev, preset, seed=seed, taxonomy=taxonomy if preset == "two-stage" else None
+    )
+    scores = spanloom.evaluate(test, tagger.tag_many(test), model=tagger)
+    if not (stages := scores.stages):
+        return {"fine F1": 100 * scores.f1}
+    return {
+        "fine F1": 100 * scores.f1,
+        "coarse F1": 100 * stages.coarse.f1,
+        "detection F1": 100 * stages.detection.f1,
+        "domain accuracy": 100 * stages.domain_accuracy,
+        "type accuracy": 100 * stages.type_accuracy,
+    }
+
+
+def general_types(folders: Folders, context: bool = True) -> tuple[list[Doc], list[Doc]]:
+    """CFET with its general types alone, split four to one by sentence."""
+    docs = spanloom.read(folders.corpora / "cfet/crowdsourced.json")
+    docs = [replace(doc, spans=[s for s in doc.spans if s.label in s.meta["general_type"]]) for doc in docs]
+    random.Random(0).shuffle(docs)
+    parts = docs[len(docs) // 5 :], docs[: len(docs) // 5]
+    return parts if context else tuple([alone for doc in part for alone in mentions(doc)] for part in parts)
+
+
+def mentions(doc: Doc) -> Iterator[Doc]:
+    for start, end in sorted({span.key[:2] for span in doc.spans}):
+        labels = [span.label for span in doc.spans if span.key[:2] == (start, end)]
+        yield Doc(doc.text[start:end], [Span(0, end - start, label) for label in labels], covers=())
+
+
+def typing_f1(test: list[Doc], predicted: Iterator[Doc]) -> Figures:
+    return {"F1": 100 * spanloom.evaluate([replace(doc, covers=None) for doc in test], predicted).f1}
+
+
+def commonest(folders: Folders, name: str, seed: int) -> Figures:
+    train, test = general_types(folders)
+    ((label, _),) = Counter(span.label for doc in train for span in doc.spans).most_common(1)
+    return typing_f1(test, (replace(d, spans=[replace(s, label=label) for s in d.spans]) for d in test))
+
+
+def typer(folders: Folders, name: str, seed: int, context: bool) -> Figures:
+    train, test = general_types(folders, context)
+    tagger = spanloom.train(train, preset="two-stage", seed=seed)
+    return typing_f1(test, tagger.tag_many(test, given_spans=True))

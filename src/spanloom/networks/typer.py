@@ -1,0 +1,82 @@
+"""The second stage of two-stage typing: from a mention in its context to its domains and types."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from spanloom.chain import Scores
+from spanloom.networks.encoders import BiLSTM, dropped
+from spanloom.networks.losses import as_array
+
+
+class MentionTyper(nn.Module):
+    """The LSTMs read a sentence once. A mention's two contexts are then their states just outside it."""
+
+    def __init__(
+        self, input_width: int, hidden_width: int, width: int, types: Sequence[int], dropout: float
+    ) -> None:
+        """`types` gives the number of types in each domain."""
+        super().__init__()
+        self.dropout, self.parts = dropout, [hidden_width, hidden_width, input_width]
+        self.context = BiLSTM(input_width, hidden_width)
+        self.join = nn.Linear(4 * hidden_width + input_width, width)
+        self.domains = nn.Linear(width, len(types))
+        self.types = nn.ModuleList(nn.Linear(width, size) for size in types)
+
+    def read(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        """(units, rows, width): the rightward and leftward states, and the running sum of the inputs."""
+        inputs = dropped(inputs, self.dropout * self.training)
+        return torch.cat([self.context(inputs, lengths), inputs.cumsum(dim=0)], dim=-1)
+
+    def forward(self, states: Tensor, mentions: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """For mentions (row, first, stop) in states (rows, units, width): each domain's logit, and each
+        type's log probability within its domain."""
+        row, first, stop = mentions.unbind(dim=1)
+        places = torch.stack([first - 1, first, stop - 1, stop])  # (4, mentions)
+        real = (places >= 0) & (places < lengths[row])
+        index = (row * states.shape[1] + places * real).flatten()
+        picked = (
+            states.flatten(0, 1).index_select(0, index).reshape(4, -1, sum(self.parts)) * real[:, :, None]
+        )
+        rightward, leftward, sums = torch.split(picked, self.parts, dim=-1)
+
+        # The mention is one unit: the mean of its inputs, and each LSTM's state on leaving it.
+        mention = [(sums[2] - sums[0]) / (stop - first)[:, None], rightward[2], leftward[1]]
+        joined = torch.cat([rightward[0], *mention, leftward[3]], dim=-1)
+        hidden = self.join(dropped(joined, self.dropout * self.training)).relu()
+        types = [classify(hidden).log_softmax(dim=-1) for classify in self.types]
+        return self.domains(hidden), torch.cat(types, dim=-1)
+
+    def loss(
+        self,
+        states: Tensor,
+        mentions: Tensor,
+        lengths: Tensor,
+        types: Tensor,
+        covered: Tensor,
+        weights: Tensor,
+    ) -> Tensor:
+        """`types` (mentions, labels) has the weight of each type that a mention has, and is 0 elsewhere.
+        It is known not to be of the other domains where they are `covered` (mentions, domains)."""
+        logits, log_probabilities = self(states, mentions, lengths)
+        sizes = [cast(int, classify.out_features) for classify in self.types]
+        counts = torch.stack([part.count_nonzero(dim=1) for part in torch.split(types, sizes, dim=1)], dim=1)
+        wanted = types / counts.clamp(min=1).repeat_interleave(counts.new_tensor(sizes), dim=1)
+        domains = nn.functional.binary_cross_entropy_with_logits(
+            logits, (counts > 0).to(logits), reduction="none"
+        )
+        losses = (domains * (covered | (counts > 0))).sum(dim=1) - (
+            wanted.to(logits) * log_probabilities
+        ).sum(dim=1)
+        loss: Tensor = losses @ weights.to(losses)
+        return loss
+
+    def score(self, inputs: Mapping[str, NDArray[Any]], lengths: NDArray[Any]) -> Sequence[Scores]:
+        """The typer as a `Scorer`."""
+        arrays = inputs["states"], inputs["mentions"], lengths
+        with torch.inference_mode():
+            tensors = (torch.from_numpy(array).to(self.join.bias.device) for array in arrays)
+            return [as_array(scores) for scores in self(*tensors)]

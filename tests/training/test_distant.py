@@ -1,0 +1,67 @@
+"""Training on records that were labelled by matching."""
+
+from dataclasses import replace
+
+import pytest
+
+import spanloom
+from spanloom import SpanloomError
+from spanloom.synthetic.domains import World
+from spanloom.text.overlaps import Layout, Scope
+from spanloom.training.config import load_config
+from spanloom.training.distant import favouring_corrected, self_labelled, without_superseded
+from tests.helpers import SMALL, THREE, doc, spans
+
+pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
+
+LABELS = "银行", "药品", "酒店", "赛事"
+
+
+def only(each):
+    return replace(each, spans=[span for span in each.spans if span.label in LABELS])
+
+
+def test_plain_training_finds_unlisted_names_without_labelling_everything(cli, tmp_path):
+    world = World(0)
+    raw = [each.text for each in (only(world.sentence()) for _ in range(2500)) if each.spans]
+    raw += [world.sentence().text for _ in range(300)]
+    spanloom.write(spanloom.annotate(raw, {k: world.lists()[k] for k in LABELS}), tmp_path / "matched.jsonl")
+    run = cli("train", tmp_path / "matched.jsonl", "-o", tmp_path / "model", "--set", "epochs=8")
+    assert "F1 is unknown" in run.out
+    assert "dev recall" in run.err
+    assert "no labels to judge precision" in " ".join(cli("info", tmp_path / "model").out.split())
+
+    tagger, fresh = spanloom.load(tmp_path / "model"), [only(world.sentence(fresh=True)) for _ in range(300)]
+    scores = spanloom.evaluate(fresh, tagger.tag_many(fresh))
+    assert min(scores.precision, scores.recall) > 0.7
+    assert (
+        tagger.manifest["training"]["best_epoch"] == min(tagger.history, key=lambda e: e["dev_loss"])["epoch"]
+    )
+
+
+def test_a_round_keeps_what_is_confident_and_frequent_and_displaces_no_match():
+    docs = [doc("甲乙丙丁", (0, 2, "X"), covers=[]), doc("乙丙丁戊", covers=[]), doc("乙丙丁戊")]
+    guesses = [
+        doc("甲乙丙丁", (1, 3, "X", "", 0.9), (3, 4, "X", "", 0.9)),
+        *[doc("乙丙丁戊", (0, 2, "X", "", 0.9), (2, 3, "X", "", 0.5), (3, 4, "X", "", 0.9))] * 2,
+    ]
+    config, more = self_labelled(load_config("bilstm-crf"), docs, guesses, Layout([Scope(("X",))]))
+    assert list(map(spans, more)) == [[(0, 2, "X", "甲乙")], [(0, 2, "X", "乙丙")], []]
+    assert config.coverage == pytest.approx(0.6)
+
+
+def test_rounds_train_again_and_need_matched_records(tmp_path):
+    steps, settings = [], SMALL | {"epochs": 2, "rounds": 2}
+    matched = [replace(each, covers=[]) for each in THREE]
+    spanloom.train(matched, settings=settings, output=tmp_path / "m", progress=lambda p: steps.append(p.step))
+    assert steps.count(1) == 3
+    assert [path.name for path in tmp_path.iterdir()] == ["m"]
+    with pytest.raises(SpanloomError, match="self-training needs records that cover no label"):
+        spanloom.train(THREE, settings=settings)
+
+
+def test_a_corrected_record_replaces_its_matches_and_counts_for_more():
+    matched = [doc(f"第{n}句", covers=[]) for n in range(9)]
+    docs = without_superseded([*matched, doc("第0句")])
+    assert docs == [*matched[1:], doc("第0句")]
+    assert [favouring_corrected(docs, weight).count(doc("第0句")) for weight in (1, 5, 100)] == [1, 5, 8]
