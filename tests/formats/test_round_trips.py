@@ -66,7 +66,7 @@ def core(docs):
 
 def test_no_writer_is_left_out():
     other_names = {"conll", *SCHEME_NAMES} - {*SCHEMES}
-    assert {*JSON, *OTHERS, "words", "pos"} == {*WRITERS} - other_names
+    assert {*JSON, *OTHERS, "words", "pos"} == {*WRITERS} - other_names - {"brackets"}  # which has no reader
 
 
 @pytest.mark.parametrize("format", JSON)

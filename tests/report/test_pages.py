@@ -5,7 +5,8 @@ import pytest
 import spanloom
 from spanloom import Doc, SpanloomError, SpanloomWarning
 from spanloom.formats import io
-from spanloom.report import marks, pages
+from spanloom.report import pages
+from spanloom.text import marks
 from tests.helpers import TEXT, WANT, doc, python
 
 RIGHT, EMPTY = doc(TEXT, *WANT), Doc(TEXT)

@@ -113,13 +113,13 @@ def test_a_text_that_is_most_of_the_data_is_never_held_out():
 
 def test_records_that_cover_every_label_are_the_ones_held_out():
     docs = [doc(f"{TEXT}{n}", *WANT, covers=["PER"] if n % 4 else None) for n in range(400)]
-    _, dev = prepare(docs, None, load_config("bilstm-crf"), 0)
+    _, dev, _ = prepare(docs, None, load_config("bilstm-crf"), 0)
     assert [doc.covers for doc in dev] == [None] * 10
 
 
 def test_spans_that_cannot_be_shown_wrong_do_not_calibrate():
     with pytest.warns(SpanloomWarning, match="covers none of the labels found"):
-        tagger = spanloom.train(THREE, [doc(TEXT, *WANT, covers=[])], preset="crf")
+        tagger = spanloom.train(THREE, [doc(TEXT, *WANT, covers=["ORG"])], preset="crf")
     assert tagger.manifest["heads"][0]["calibration"] == {"slope": 1, "intercept": 0}
 
 

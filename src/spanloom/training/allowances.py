@@ -14,7 +14,7 @@ from spanloom.text.overlaps import Scope
 from spanloom.text.tagset import OUTSIDE, TagSet
 from spanloom.text.units import Indices
 
-CANDIDATE = 2.0  # log odds: an entity is several times likelier to be in a word list than other text is
+CANDIDATE = 1.5  # log odds: an entity is several times likelier to be in a word list than other text is
 
 
 class Placed(NamedTuple):
