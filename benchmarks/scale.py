@@ -49,7 +49,7 @@ def matching(folders: Folders) -> Iterator[str]:
         for times in 3, 30:
             (raw := Path(folder, "raw.txt")).write_text(text * times, "utf-8")
             figures = probe("annotate", folders.corpora, raw)
-            yield f"{len(text) * times:,} characters: {figures['seconds']:.1f} s, {figures['megabytes']:.0f} MB"
+            yield "{:,} characters: {seconds:.1f} s, {megabytes:.0f} MB".format(len(text) * times, **figures)
 
 
 def domains(folders: Folders) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Training on records that were labelled by matching."""
 
+import random
 from dataclasses import replace
 
 import pytest
@@ -28,6 +29,7 @@ def test_plain_training_finds_unlisted_names_without_labelling_everything(cli, t
     spanloom.write(spanloom.annotate(raw, {k: world.lists()[k] for k in LABELS}), tmp_path / "matched.jsonl")
     run = cli("train", tmp_path / "matched.jsonl", "-o", tmp_path / "model", "--set", "epochs=8")
     assert "F1 is unknown" in run.out
+    assert "unlabelled record" not in run.err + cli("check", tmp_path / "matched.jsonl").out
     assert "dev recall" in run.err
     assert "no labels to judge precision" in " ".join(cli("info", tmp_path / "model").out.split())
 
@@ -37,6 +39,38 @@ def test_plain_training_finds_unlisted_names_without_labelling_everything(cli, t
     assert (
         tagger.manifest["training"]["best_epoch"] == min(tagger.history, key=lambda e: e["dev_loss"])["epoch"]
     )
+
+
+def test_context_decides_whether_a_doubtful_word_is_an_entity():
+    dice = random.Random(0)
+    lists = {
+        "car": ["迷你", "唐", "A7", "雅阁", "帕萨特", "凯美瑞", "卡罗拉", "雷克萨斯", "汉兰达", "桑塔纳"],
+        "film": ["你的名字", "流浪地球", "霸王别姬", "让子弹飞", "无间道", "阿凡达", "红高粱"],
+    }
+    named = [
+        "我想买一辆{car}",
+        "{car}的油耗怎么样",
+        "试驾了{car}感觉不错",
+        "昨晚看了电影{film}",
+        "{film}的票房很高",
+    ]
+    ordinary = [
+        "你的名字是什么",
+        "迷你锁扣包很好看",
+        "请写下你的名字",
+        "这个迷你风扇不错",
+        "唐朝的诗人很多",
+        "今天天气不错",
+    ]
+    raw = [
+        dice.choice(["", "请问", "听说"]) + dice.choice(named * 2 + ordinary) + dice.choice(["", "。", "啊"])
+        for _ in range(800)
+    ]
+    raw = [text.format(**{label: dice.choice(words) for label, words in lists.items()}) for text in raw]
+    tagger = spanloom.train(spanloom.annotate(raw, lists))
+    assert [found.spans for found in tagger.tag_many(ordinary)] == [()] * 6
+    found = tagger.tag_many(["我想买一辆迷你", "唐的油耗怎么样", "昨晚看了电影你的名字"])
+    assert [[span.text for span in each.spans] for each in found] == [["迷你"], ["唐"], ["你的名字"]]
 
 
 def test_a_round_keeps_what_is_confident_and_frequent_and_displaces_no_match():

@@ -50,6 +50,13 @@ def test_domains_can_be_written_in_the_labels(cli, tmp_path):
     assert cli("tag", tmp_path / "model", "--text", TEXT, "--to", "brackets").out == LINE
 
 
+def test_a_path_is_learned_to_its_end_and_brings_its_parent():
+    docs = [doc("闻澈唱了歌", (0, 2, "/人"), (0, 2, "/人/歌手")), doc("闻澈交了表", (0, 2, "/人"))]
+    sung, filed = spanloom.tag(spanloom.train(docs, preset="two-stage", settings=QUICK), docs)
+    assert [spans(sung), spans(filed)] == list(map(spans, docs))
+    assert sung.spans[0].score >= sung.spans[1].score
+
+
 def test_context_decides_the_domains_and_tagging_needs_no_pytorch(model):
     found = spanloom.tag(model, DOCS)
     assert list(map(spans, found)) == list(map(spans, DOCS))

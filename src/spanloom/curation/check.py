@@ -20,7 +20,7 @@ from spanloom.metrics import checks
 from spanloom.metrics.checks import Problem
 from spanloom.metrics.consistency import inconsistencies
 from spanloom.metrics.summary import Summary, summarise
-from spanloom.text.doc import Doc
+from spanloom.text.doc import Doc, has_matches
 
 # An error is wrong whatever the labelling rules are; so is any other fault that a reader reports.
 ERRORS = (
@@ -106,7 +106,7 @@ def _problems(parts: Mapping[str, Sequence[Doc]]) -> Iterator[Problem]:
         yield from checks.record_faults(doc)
         yield from checks.overlaps(doc)
     unlabelled = [checks.source_of(doc) for doc in docs if not doc.labelled]
-    if 0 < len(unlabelled) < len(docs):
+    if 0 < len(unlabelled) < len(docs) and not has_matches(docs):
         message = 'training leaves it out. To say that a text has no entities, give it "spans": [].'
         yield from (Problem("unlabelled record", source, message) for source in unlabelled)
     yield from inconsistencies(docs)

@@ -46,7 +46,10 @@ class StageCounter:
         for offsets in {span.key[:2] for span in gold.spans}:
             self.counts[None, "domain"].update(wanted=1, right=offsets not in mistaken)
         wanted = {span.key for span in gold.spans}
-        fitting = {(s.start, s.end, self.homes.get(s.label)) for s in every_type.spans if s.key in wanted}
+        mistyped = {
+            (s.start, s.end, self.homes.get(s.label)) for s in every_type.spans if s.key not in wanted
+        }
+        fitting = {span.key for span in self._coarse(every_type).spans} - mistyped
         for span in coarse.spans:
             self.counts[span.label, "domain"].update(wanted=1, right=span.key in kept)
             for domain in None, span.label:

@@ -35,10 +35,11 @@ def familiarity(analysis: Analysis) -> dict[str, Counts]:
 
 
 def stage_rows(analysis: Analysis) -> list[tuple[str, list[str]]]:
-    """For each domain and then for all, the cells under `STAGE_HEADINGS`."""
+    """For each domain that occurs and then for all, the cells under `STAGE_HEADINGS`."""
     rows = []
     for name, stages in [*analysis.domains.items(), ("all", analysis.stages)] if analysis.domains else ():
-        assert stages
+        if not stages or not (stages.fine.support or stages.fine.false_positives):
+            continue
         rates = (
             stages.detection.f1,
             stages.domain_accuracy,

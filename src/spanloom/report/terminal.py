@@ -87,7 +87,9 @@ def breakdowns(analysis: Analysis) -> Iterator[Table]:
     if analysis.nesting:
         yield _rates_table("nesting", analysis.nesting)
     if rows := stage_rows(analysis):
-        stages = _table("domain", *STAGE_HEADINGS, numbers=len(STAGE_HEADINGS))
+        stages = _table(
+            "domain", *(name.replace(" ", "\n") for name in STAGE_HEADINGS), numbers=len(STAGE_HEADINGS)
+        )
         for name, cells in rows:
             stages.add_row(literal(name), *cells)
         yield stages

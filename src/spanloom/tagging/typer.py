@@ -10,6 +10,7 @@ from spanloom.chain import Scores
 from spanloom.chain.logspace import Floats
 from spanloom.tagging.calibration import Calibration
 from spanloom.tagging.scorers import Scorer
+from spanloom.text.taxonomy import implies
 from spanloom.text.units import Indices
 
 
@@ -42,7 +43,18 @@ class Typer:
 
         own = np.where(self._homes == domain[:, None], types[mention], -np.inf)
         found = np.where(detected > 0, detected, detected.max(axis=1, keepdims=True))
-        return mention, domain, own.argmax(axis=1), (found * chances)[kept] * np.exp(own.max(axis=1))
+        probabilities = (found * chances)[kept][:, None] * (np.exp(own) @ self._implied)
+        choice, label = np.nonzero(self._implied[own.argmax(axis=1)])
+        return mention[choice], domain[choice], label, probabilities[choice, label]
+
+    @cached_property
+    def _implied(self) -> Scores:
+        """(labels, labels): 1 where choosing the first gives the second."""
+        pairs = [
+            [a == b or (implies(a, b) and self.domain_of[a] == self.domain_of[b]) for b in self.labels]
+            for a in self.labels
+        ]
+        return np.array(pairs, np.float32)
 
     @cached_property
     def _homes(self) -> Indices:

@@ -104,6 +104,16 @@ class Doc:
         return bool(self.spans) or self.covers != ()
 
 
+def is_matched(doc: Doc) -> bool:
+    """Whether a record may have been labelled by matching, for it covers no label."""
+    return doc.covers == ()
+
+
+def has_matches(docs: Iterable[Doc]) -> bool:
+    """If so, a record with no span is not unlabelled: it shows how rare entities are."""
+    return any(is_matched(doc) and doc.spans for doc in docs)
+
+
 def offset_fault(text: str, start: int, end: int, quoted: str = "") -> str | None:
     """Why these offsets cannot be a span of `text` that reads `quoted`; `None` if they can."""
     if start < 0:

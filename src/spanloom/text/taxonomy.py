@@ -25,6 +25,11 @@ def listed_domains(labels: Iterable[str], taxonomy: Taxonomy) -> dict[str, str]:
     return domains
 
 
+def implies(label: str, other: str) -> bool:
+    """A path implies those above it: whatever is a `/person/artist` is a `/person`."""
+    return other.startswith("/") and label.startswith(f"{other}/")
+
+
 def written_domain(label: str) -> str | None:
     """The domain of `domain/type`, or of a path such as `/person/artist` or `/person`."""
     return label.strip("/").partition("/")[0] or None if "/" in label else None

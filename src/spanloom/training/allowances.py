@@ -14,8 +14,6 @@ from spanloom.text.overlaps import Scope
 from spanloom.text.tagset import OUTSIDE, TagSet
 from spanloom.text.units import Indices
 
-CANDIDATE = 1.5  # log odds: an entity is several times likelier to be in a word list than other text is
-
 
 class Placed(NamedTuple):
     """A span among a window's units."""
@@ -45,8 +43,8 @@ class Allowances:
 
     A record that covers no label was labelled by matching, which finds an entity with the chance
     `coverage`. So a path with a span where nothing matched counts for only 1 − `coverage` as much.
-    Without that, calling everything an entity would fit such records perfectly. Their candidates
-    are matches too, and so speak for an entity.
+    Without that, calling everything an entity would fit such records perfectly. A candidate leans
+    by its score, which `weighed` has set.
     """
 
     def __init__(self, scope: Scope, coverage: float) -> None:
@@ -62,8 +60,8 @@ class Allowances:
     ) -> None:
         """Take a window of `size` units. Its spans are this head's own, and its candidates any."""
         allowed, numbers = [self.unspanned(covers)] * size, self.scope.numbers
-        for unit, tag in self._tags(candidates):
-            allowed[unit] = self.adding(allowed[unit], tag, CANDIDATE if covers == () else 0.0)
+        for unit, tag, leaning in self._tags(candidates):
+            allowed[unit] = self.adding(allowed[unit], tag, leaning)
         for span, first, stop, exact in spans:
             label = numbers[span.label]
             if not exact:  # its true tags cannot be had here, so these units teach only what they are not
@@ -89,10 +87,11 @@ class Allowances:
         )
         return Allowed(self.tagset, choices, ~np.isnan(table), leanings if leanings.any() else None)
 
-    def _tags(self, spans: Sequence[Placed]) -> Iterator[tuple[int, int]]:
+    def _tags(self, spans: Sequence[Placed]) -> Iterator[tuple[int, int, float]]:
         for span, first, stop, _ in spans:
             if (label := self.scope.numbers.get(span.label)) is not None:
-                yield from enumerate(self.tagset.tags(label, stop - first), first)
+                for unit, tag in enumerate(self.tagset.tags(label, stop - first), first):
+                    yield unit, tag, span.score or 0.0
 
     def _unspanned(self, covers: Sequence[str] | None) -> int:
         """Text outside the spans is O, or any label that the record does not cover."""

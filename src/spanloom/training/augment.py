@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanloom.text.doc import Doc, Span
+from spanloom.text.doc import Doc, Span, is_matched
 from spanloom.text.overlaps import clusters
 
 
@@ -25,7 +25,9 @@ class Swapper:
         # A mention counts once, as much as its heaviest record, so rare ones are seen in more contexts.
         weights: dict[tuple[str, ...], dict[_Mention, float]] = defaultdict(dict)
         for doc in docs:
-            for start, end, spans in clusters(doc.spans):
+            # A doubtful match, such as a short one, is an entity when it stands in for a sure one.
+            doubtful = [(s.start, s.end, [s]) for s in doc.candidates if is_matched(doc)]
+            for start, end, spans in (*clusters(doc.spans), *doubtful):
                 known, mention = weights[_kind(spans)], _mention(doc, start, end, spans)
                 known[mention] = max(known.get(mention, 0), doc.weight)
         self.docs = docs
@@ -57,7 +59,9 @@ class Swapper:
         for span in doc.candidates:
             _, end, shift = kept[bisect_right(kept, span.start, key=lambda stretch: stretch[0]) - 1]
             if span.end <= end:
-                candidates.append(Span(span.start + shift, span.end + shift, span.label, span.text))
+                candidates.append(
+                    Span(span.start + shift, span.end + shift, span.label, span.text, span.score)
+                )
         return replace(
             doc, text="".join(pieces) + doc.text[read:], spans=spans, candidates=candidates, words=()
         )

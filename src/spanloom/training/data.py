@@ -12,10 +12,10 @@ import numpy as np
 from spanloom.errors import SpanloomError, count, quote, some, warn
 from spanloom.metrics.checks import FEW_EXAMPLES, label_counts, quick_checks
 from spanloom.text.characters import trim
-from spanloom.text.doc import Doc, Span, place
+from spanloom.text.doc import Doc, Span, has_matches, is_matched, place
 from spanloom.text.overlaps import Layout
 from spanloom.training.config import Config, require
-from spanloom.training.distant import is_matched, without_superseded
+from spanloom.training.distant import without_superseded
 from spanloom.training.layout import fitted, lay_out
 
 MAX_LABELS = 1000
@@ -66,8 +66,7 @@ def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
     if isinstance(records, str | os.PathLike | Doc):
         raise TypeError(f"the {role} data must be a list of Docs. To get one from a file, use spanloom.read.")
     records, docs, unlabelled = list(records), [], []
-    # Among records that were labelled by matching, one with no match shows how rare entities are.
-    matching = any(isinstance(doc, Doc) and is_matched(doc) and doc.spans for doc in records)
+    matching = has_matches(doc for doc in records if isinstance(doc, Doc))
     for index, doc in enumerate(records):
         if not isinstance(doc, Doc):
             raise TypeError(f"the {role} item at index {index} is {quote(doc)}, not a Doc")

@@ -4,15 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from spanloom.metrics.discoveries import discoveries
-from spanloom.text.doc import Doc, Span
+from spanloom.text.doc import Doc, Span, is_matched
 from spanloom.text.overlaps import Layout, share
 from spanloom.training.config import Config
 
 MAX_COVERAGE = 0.95
-
-
-def is_matched(doc: Doc) -> bool:
-    return doc.covers == ()
 
 
 def without_superseded(docs: Sequence[Doc]) -> list[Doc]:

@@ -14,10 +14,9 @@ from spanloom.tagging.calibration import Calibration
 from spanloom.tagging.decoder import Decoder
 from spanloom.tagging.featurizer import UNKNOWN
 from spanloom.tagging.folder import ModelFiles
-from spanloom.text.doc import Doc
+from spanloom.text.doc import Doc, is_matched
 from spanloom.text.overlaps import Layout
 from spanloom.training.data import trimmed
-from spanloom.training.distant import is_matched
 from spanloom.training.examples import Encoding
 
 

@@ -14,11 +14,11 @@ from spanloom.metrics.scores import evaluate
 from spanloom.networks.network import Network
 from spanloom.tagging.decoder import BATCH_UNITS
 from spanloom.tagging.featurizer import like_lengths
-from spanloom.text.doc import Doc
+from spanloom.text.doc import Doc, is_matched
+from spanloom.training.candidates import weighed
 from spanloom.training.checkpoint import Checkpoint, State
 from spanloom.training.config import Config
 from spanloom.training.data import trimmed
-from spanloom.training.distant import is_matched
 from spanloom.training.examples import Batch, Examples
 from spanloom.training.objective import Objective
 from spanloom.training.plan import Plan
@@ -39,7 +39,7 @@ def fit(
     state = State(network, copy.deepcopy(network).eval(), _optimizer(network, plan.config))
     if checkpoint and resume:
         checkpoint.restore(state)
-    dev_examples = plan.encoding(trimmed(dev))
+    dev_examples = plan.encoding(weighed([*plan.job.docs, *trimmed(dev)])[len(plan.job.docs) :])
     steps = plan.epochs * plan.steps_per_epoch
 
     while state.step < steps and len(state.history) - best_epoch(state.history) < plan.patience:

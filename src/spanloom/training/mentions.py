@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from spanloom.text.taxonomy import implies
 from spanloom.text.units import Indices
 from spanloom.training.allowances import Placed
 
@@ -30,18 +31,19 @@ class MentionList:
         self.numbers = {
             label: n for n, label in enumerate(label for types in domains.values() for label in types)
         }
-        self.types: dict[tuple[int, int, int], list[int]] = defaultdict(list)
+        self.types: dict[tuple[int, int, int], list[str]] = defaultdict(list)
         self.covered: list[list[bool]] = []
 
     def add(self, covers: Sequence[str] | None, spans: Sequence[Placed]) -> None:
         """Take a window. Word lists cover nothing, but the domains that list a word are taken to be all."""
         for span, first, stop, exact in spans:
             if exact and span.label in self.numbers:
-                self.types[len(self.covered), first, stop].append(self.numbers[span.label])
+                self.types[len(self.covered), first, stop].append(span.label)
         self.covered.append([not covers or types.issubset(covers) for types in self.domains])
 
     def finish(self) -> Mentions:
         types = np.zeros((len(self.types), len(self.numbers)), np.bool_)
         for row, labels in zip(types, self.types.values(), strict=True):
-            row[labels] = True
+            finest = [label for label in labels if not any(implies(other, label) for other in labels)]
+            row[[self.numbers[label] for label in finest]] = True
         return Mentions(np.array(list(self.types), np.int64).reshape(-1, 3), types, np.array(self.covered))

@@ -21,11 +21,12 @@ from spanloom.tagging.featurizer import UNKNOWN
 from spanloom.tagging.heads import Head
 from spanloom.tagging.stream import Pipeline
 from spanloom.tagging.typer import Typer
-from spanloom.text.doc import Doc
+from spanloom.text.doc import Doc, is_matched
 from spanloom.text.units import Indices
 from spanloom.training.augment import Swapper
+from spanloom.training.candidates import weighed
 from spanloom.training.config import Config
-from spanloom.training.distant import favouring_corrected, is_matched
+from spanloom.training.distant import favouring_corrected
 from spanloom.training.examples import Batch, Encoding, Examples
 from spanloom.training.imbalance import oversampled
 from spanloom.training.inherit import inherit
@@ -124,9 +125,9 @@ def make_plan(job: Job) -> Plan:
     tallies, vectors = _vocabularies(replace(job, config=config))
     encoding = job.encoding.knowing({name: tally.keys for name, tally in tallies.items()})
     encoding = replace(encoding, classes=_classes(job))
-    docs = oversampled(favouring_corrected(job.docs, config.corrected_weight), config.oversample)
+    docs = oversampled(favouring_corrected(weighed(job.docs), config.corrected_weight), config.oversample)
     examples = job.examples(encoding)
-    if len(docs) > len(job.docs):
+    if docs != job.docs:
         examples = encoding(docs)
 
     batch_size = config.batch_size or min(max(round(math.sqrt(len(examples)) / 3), 2), 128)

@@ -13,13 +13,13 @@ from spanloom.formats.word_lists import WordLists, read_word_lists
 from spanloom.tagging.assembly import assemble
 from spanloom.tagging.folder import ModelFiles, check_destination
 from spanloom.tagging.tagger import Tagger, loaded
-from spanloom.text.doc import Doc
+from spanloom.text.doc import Doc, is_matched
 from spanloom.text.overlaps import Layout
 from spanloom.text.taxonomy import Taxonomy
 from spanloom.training import data
 from spanloom.training.config import Config, load_config, require
 from spanloom.training.crf import fit_crf
-from spanloom.training.distant import is_matched, self_labelled
+from spanloom.training.distant import self_labelled
 from spanloom.training.hmm import fit_hmm
 from spanloom.training.job import Job, Sources
 from spanloom.training.judge import judge
