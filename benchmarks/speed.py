@@ -1,5 +1,6 @@
 """Timings beside the peers. They run one at a time, and need an otherwise idle machine."""
 
+import gc
 import json
 import random
 import subprocess
@@ -37,7 +38,8 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 def rates(taggers: Mapping[str, Any], docs: Sequence[Doc]) -> dict[str, float]:
     """Characters a second, from strings to spans. The taggers take turns, so a slow spell hits them alike."""
     texts, times = [doc.text for doc in docs] * 3, defaultdict(list)
-    for _ in range(6):
+    gc.freeze()  # or the collector's passes over what the benchmark holds would fall on one tagger
+    for _ in range(10):
         for name, tagger in taggers.items():
             times[name].append(seconds(lambda tagger=tagger: deque(tagger.tag_many(texts), maxlen=0)))
     return {name: sum(map(len, texts)) / median(took[1:]) for name, took in times.items()}

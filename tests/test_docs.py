@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 import spanloom
+from spanloom import Doc, Span
 from spanloom.synthetic.demo import generate
 from spanloom.synthetic.domains import TAXONOMY, World
 from spanloom.training import run as training
@@ -19,7 +20,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 def follow(cli, tmp_path, monkeypatch):
     """Run a page's blocks in order, with short training, and return each command's output."""
     real = training.load_config
-    monkeypatch.setattr(training, "load_config", lambda preset, _: real(preset, {"epochs": 6}))
+
+    def quickly(preset, settings):
+        return real(
+            preset, {**(settings or {}), "epochs": 6} if real(preset).model == "network" else settings
+        )
+
+    monkeypatch.setattr(training, "load_config", quickly)
     monkeypatch.chdir(tmp_path)
 
     def run(page):
@@ -64,6 +71,21 @@ def test_the_recipes_for_other_tasks(follow, file):
     assert printed[6] == "".join(lines[40:])
     assert "accuracy" in printed[7].lower()
     assert printed[10].startswith("play\tO\nblue\tB-song\nrain\tI-song\n")
+
+
+def test_rules_and_the_parts_of_a_network(follow, file, tmp_path):
+    docs = generate("expense-claims")[0][:60]
+    spanloom.write(docs, tmp_path / "train.jsonl")
+    spanloom.write([Doc("岑望舒在读雾书", [Span(5, 7, "书名")])], tmp_path / "books.jsonl")
+    for name in "raw.txt", "claims.txt":
+        file("\n".join(doc.text for doc in docs), name)
+    for name in "places.txt", "names.txt", "companies.txt", "not-names.txt":
+        file("南京\n岑望舒\n", name)
+    file("\n".join(" ".join(doc.text) for doc in docs), "words.txt")
+    file('[patterns.date]\nbuiltin = "date"\nlabel = "DATE"', "rules.toml")
+    follow("docs/parts.md")
+    assert "书名" in spanloom.load("model-with-books").labels
+    assert '"text": "2018年9月15日"' in list(follow("docs/rules.md").values())[1]
 
 
 def test_nested_entities_and_word_lists(follow, file, tmp_path):
