@@ -23,13 +23,15 @@ EXACT = {  # the same for every seed
     "crf with the features of CRFsuite": {"preset": "crf", "settings": _ALL | {"shapes": False}},
 }
 _PRESETS = "bilstm", "bilstm-crf", "bilstm-attention-crf", "bilstm-cnn-crf", "bilstm-boundary-type"
+_BOTH = {"vectors": resources.vectors, "dictionary": resources.lexicon}
 RUNGS = {
     **EXACT,
     **{preset: {"preset": preset} for preset in _PRESETS},
     "BIO": {"settings": {"scheme": "bio"}},
     "vectors": {"vectors": resources.vectors},
     "dictionary": {"dictionary": resources.lexicon},
-    "vectors and dictionary": {"vectors": resources.vectors, "dictionary": resources.lexicon},
+    "vectors and dictionary": _BOTH,
+    "vectors, dictionary and attention": _BOTH | {"preset": "bilstm-attention-crf"},
 }
 
 

@@ -30,12 +30,12 @@ def follow(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(page):
-        printed = {}
+        printed, names = {}, {}
         for language, block in re.findall(
             r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S
         ):
             if language == "python":
-                exec(block, {})
+                exec(block, names)
             for line in re.findall(r"^spanloom (?!demo)(.*)", block, re.M):
                 result = cli(*shlex.split(line, comments=True))
                 assert result.status == 0, (line, result.out, result.err)
