@@ -124,3 +124,10 @@ def test_discover_lists_what_is_frequent_confident_and_unlisted(cli, file, tmp_p
     raw, names, found = file("\n".join(texts)), file("岑望舒", "names.txt"), tmp_path / "found.toml"
     assert "青崖镇" in cli("discover", FORMAT_1, raw, "--dictionary", f"PER={names}", "-o", found).out
     assert annotated(TEXT, None, rules=found) == [["青崖镇:LOC"], []]
+
+
+@pytest.mark.parametrize("command", [["annotate"], ["tag", FORMAT_1]])
+def test_a_word_list_is_never_overwritten(cli, file, command):
+    names = file("岑望舒\n", "names.txt")
+    assert "would overwrite" in cli(*command, file(TEXT), "--dictionary", f"PER={names}", "-o", names).err
+    assert names.read_text("utf-8") == "岑望舒\n"

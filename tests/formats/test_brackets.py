@@ -18,3 +18,10 @@ from tests.helpers import doc
 )
 def test_a_record_is_one_unambiguous_line(record, line):
     assert bracketed(record) == line
+
+
+def test_types_that_would_read_the_same_keep_their_domains():
+    spans = [
+        Span(0, 1, f"{domain}/品牌", meta={"spanloom": {"domain": domain}}) for domain in ("汽车", "服装")
+    ]
+    assert bracketed(Doc("唐", spans)) == "[唐][汽车/品牌,服装/品牌]"

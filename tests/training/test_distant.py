@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import spanloom
-from spanloom import SpanloomError
+from spanloom import Span, SpanloomError, SpanloomWarning
 from spanloom.synthetic.domains import World
 from spanloom.text.overlaps import Layout, Scope
 from spanloom.training.config import load_config
@@ -29,6 +29,7 @@ def test_plain_training_finds_unlisted_names_without_labelling_everything(cli, t
     spanloom.write(spanloom.annotate(raw, {k: world.lists()[k] for k in LABELS}), tmp_path / "matched.jsonl")
     run = cli("train", tmp_path / "matched.jsonl", "-o", tmp_path / "model", "--set", "epochs=8")
     assert "F1 is unknown" in run.out
+    assert "30% of all entities" in run.out
     assert "unlabelled record" not in run.err + cli("check", tmp_path / "matched.jsonl").out
     assert "dev recall" in run.err
     assert "no labels to judge precision" in " ".join(cli("info", tmp_path / "model").out.split())
@@ -99,3 +100,35 @@ def test_a_corrected_record_replaces_its_matches_and_counts_for_more():
     docs = without_superseded([*matched, doc("第0句")])
     assert docs == [*matched[1:], doc("第0句")]
     assert [favouring_corrected(docs, weight).count(doc("第0句")) for weight in (1, 5, 100)] == [1, 5, 8]
+
+
+def test_continuing_on_the_matches_of_a_new_label_keeps_the_old_ones():
+    world = World(0)
+    old, new = LABELS[:3], LABELS[3]
+    docs = [each for each in (only(world.sentence()) for _ in range(2500)) if each.spans]
+    quick = {"settings": {"epochs": 8}, "threads": 1}
+    base = spanloom.train([each for each in docs if new not in {span.label for span in each.spans}], **quick)
+    matched = spanloom.annotate([each.text for each in docs], {new: world.lists()[new]})
+    fresh = [only(world.sentence(fresh=True)) for _ in range(500)]
+    before, after = (
+        spanloom.evaluate(fresh, tagger.tag_many(fresh)).labels
+        for tagger in (base, spanloom.train(matched, init=base, **quick))
+    )
+    assert all(after[label].recall > 0.8 * before[label].recall > 0.5 for label in old)
+    assert after[new].recall > 0.5
+
+
+def test_a_label_with_only_candidates_is_named():
+    doubted = doc("唐朝", covers=[], candidates=[Span(0, 1, "car")])
+    with pytest.raises(SpanloomError, match="candidates but no span"):
+        spanloom.train([doubted])
+    with pytest.warns(SpanloomWarning, match="will never give car"):
+        spanloom.train([doc("闻澈", (0, 2, "PER"), covers=[]), doubted], settings=SMALL | {"epochs": 1})
+
+
+def test_matches_are_no_test_set(tmp_path):
+    matched = [doc(f"岑望舒{n}", (0, 3, "PER"), covers=[]) for n in range(100)]
+    with pytest.warns(SpanloomWarning, match="precision and F1 of PER are too high"):
+        spanloom.evaluate(matched, matched)
+    with pytest.raises(SpanloomError, match="Give fully labelled records with --test"):
+        spanloom.compare(matched, tmp_path)

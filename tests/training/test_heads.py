@@ -8,7 +8,7 @@ import spanloom
 from spanloom import SpanloomError, SpanloomWarning
 from spanloom.training.config import load_config
 from spanloom.training.layout import lay_out
-from tests.helpers import FIT, THREE, doc, spans
+from tests.helpers import FIT, FORMAT_1, THREE, doc, spans
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
@@ -104,3 +104,8 @@ def test_a_nested_model_can_be_continued(nested):
 def test_too_many_heads_are_refused():
     with pytest.raises(SpanloomError, match="101 heads, and the limit is 100"):
         layout([doc("字", *((0, 1, str(n)) for n in range(101)))])
+
+
+def test_groups_cannot_split_a_head_that_is_continued():
+    with pytest.warns(SpanloomWarning, match="keep the one head that --init gives them"):
+        spanloom.train(THREE, init=FORMAT_1, settings={"epochs": 1, "groups": "PER;LOC,ORG"})

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 import spanloom
-from spanloom import SpanloomError
+from spanloom import SpanloomError, SpanloomWarning
 from tests.helpers import FIT, FORMAT_1, doc, python, spans
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
@@ -72,12 +72,13 @@ def test_a_span_that_no_domain_claims_keeps_the_best_one(model):
 
 
 def test_the_typer_alone_takes_spans_with_no_label(model, cli, file):
-    record = {"text": "闻澈唱了歌", "spans": [{"start": 0, "end": 2, "id": 7}, {"start": 4, "end": 5}]}
+    record = {"text": "闻澈唱了歌", "spans": [{"start": 0, "end": 2, "id": 7}, [4, 5]]}
     found = json.loads(cli("tag", model, file(json.dumps(record), "in.jsonl"), "--given-spans").out)["spans"]
     assert [(span["label"], span["id"]) for span in found[:2]] == [("人名", 7), ("歌手", 7)]
     assert {span["text"] for span in found[2:]} == {"歌"}
     assert "needs a model with a typer" in cli("tag", FORMAT_1, "--text", "字", "--given-spans").err
     assert "no spans to type" in cli("tag", model, "--text", "字", "--given-spans").err
+    assert "no spans to type" in cli("tag", model, file("闻澈唱了歌\n"), "--given-spans").err
 
 
 def test_each_stage_and_each_domain_is_scored(model, cli, tmp_path):
@@ -107,3 +108,32 @@ def test_wrong_types_count_when_only_some_mentions_are_labelled(model, cli, tmp_
 def test_a_label_that_the_taxonomy_lacks_is_an_error():
     with pytest.raises(SpanloomError, match="the taxonomy lacks the data's 教育机构"):
         spanloom.train(DOCS, preset="two-stage", taxonomy={k: TAXONOMY[k] for k in ("通用", "娱乐")})
+
+
+def test_corpora_that_cover_different_types_of_one_domain_combine():
+    names, places = ["岑望舒", "闻澈", "池序", "林照晚"], ["青崖镇", "澜河", "云图市", "雾山"]
+    docs = [
+        *(doc(f"{name}交了表", (0, len(name), "人名")) for name in names),
+        *(doc(f"我们去了{place}", (4, 4 + len(place), "地名")) for place in places),
+    ]
+    parts = [
+        replace(each, spans=[span for span in each.spans if span.label == label], covers=[label])
+        for label in ("人名", "地名")
+        for each in docs
+    ]
+    tagger = spanloom.train(parts, preset="two-stage", settings=QUICK, taxonomy={"通用": ["人名", "地名"]})
+    assert list(map(spans, tagger.tag_many(docs))) == list(map(spans, docs))
+
+
+def test_two_types_of_one_domain_on_one_span_are_warned_of():
+    both = doc("闻澈", (0, 2, "歌手"), (0, 2, "影视明星"))
+    with pytest.warns(SpanloomWarning, match="put them in different domains"):
+        spanloom.train([*DOCS, both], preset="two-stage", settings=FIT | {"epochs": 1}, taxonomy=TAXONOMY)
+
+
+def test_a_forced_span_has_its_domain_but_rules_refuse_given_spans(model):
+    tagger = spanloom.load(model).with_rules(dictionary={"歌手": ["池序"]})
+    (forced,) = (span for span in tagger.tag("池序交了表").spans if span.label == "歌手")
+    assert forced.meta["spanloom"] == {"source": "dictionary", "domain": "娱乐"}
+    with pytest.raises(SpanloomError, match="cannot be combined with --given-spans"):
+        list(tagger.tag_many(DOCS, given_spans=True))

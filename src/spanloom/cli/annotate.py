@@ -17,6 +17,7 @@ from spanloom.cli.options import (
     Seed,
     TaxonomyFile,
     To,
+    list_files,
     listed,
     reads_files,
     word_lists,
@@ -50,7 +51,8 @@ def annotate(
 ) -> None:
     """Label raw text by matching word lists and rules, for train to learn from."""
     if output:
-        refuse_overwriting(output, (), input_files(raw))
+        lists = *list_files(dictionary, block), *(common or ()), rules, taxonomy
+        refuse_overwriting(output, (), [*input_files(raw), *filter(None, lists)])
     docs = spanloom.annotate(
         spanloom.stream(raw, **reads | UNLABELLED),
         word_lists("--dictionary", dictionary),

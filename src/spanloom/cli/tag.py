@@ -19,10 +19,12 @@ from spanloom.cli.options import (
     Threads,
     To,
     ToOffsets,
+    list_files,
     overruled,
     pairs,
     reads_files,
 )
+from spanloom.curation.data import refuse_overwriting
 from spanloom.errors import unknown
 from spanloom.formats.registry import output_format
 from spanloom.text.normalize import VALUE
@@ -74,6 +76,8 @@ def tag(
     options = {"default_label": reads["default_label"] or "entity"} if given_spans else UNLABELLED
     records = text or spanloom.stream(inputs or "-", **reads | options)
     tagger = overruled(spanloom.load(model, threads), rules, dictionary, block, reads)
+    if output:
+        refuse_overwriting(output, (), filter(None, [*list_files(dictionary, block), rules]))
     for label in kinds:
         if label not in tagger.labels:
             raise unknown("label", label, tagger.labels)

@@ -101,6 +101,10 @@ def _summary(tagger: "spanloom.Tagger", output: Path) -> Iterator[str]:
     if dev and dev["matched"]:
         yield f"{saved}: it finds {dev['recall']:.1%} of the labelled spans in {judged_on}."
         yield "Its F1 is unknown and its probabilities are not calibrated: that takes fully labelled records."
+        yield (
+            f"It assumes that the matches are {tagger.manifest['config']['coverage']:.0%} of all entities. "
+            "If it finds too much, raise that with --set coverage=…, and if too little, lower it."
+        )
     else:
         yield f"{saved}: F1 {100 * dev['f1']:.1f} on {judged_on}." if dev else f"{saved}."
 

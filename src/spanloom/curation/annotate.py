@@ -116,5 +116,6 @@ def _watched(docs: Iterable[Doc], labels: Sequence[str]) -> Iterator[Doc]:
     if weak := [label for label in labels if doubted[label] > 10 * sure[label]]:
         warn(
             f"nearly every match of {some(weak)} is only a candidate, being short, common or in two lists, "
-            f"so a model will learn little of it. If a list's words are safe, pass --trust {weak[0]}."
+            f"so a model will learn little of it. If a list's words are safe, pass --trust {weak[0]}; "
+            "if a word can have two labels at once, give them different domains with --taxonomy."
         )

@@ -21,7 +21,7 @@ from spanloom.metrics.noise import f1_of
 from spanloom.metrics.standings import Measured, Run, Standings, rank
 from spanloom.tagging.card import files_size
 from spanloom.tagging.folder import MANIFEST, ModelFiles
-from spanloom.text.doc import Doc
+from spanloom.text.doc import Doc, has_matches
 from spanloom.version import __version__
 
 PAGE, RESULTS = "comparison.html", "comparison.json"
@@ -68,6 +68,11 @@ def make_parts(
             f"the test set has {count(len(parts['test']), 'record')}, and a comparison needs "
             f"{MIN_TEST_RECORDS} or more, with spans. Give more data, or a larger --test."
         )
+    if has_matches(parts["test"]):
+        raise SpanloomError(
+            "the test set has records that cover no label, as annotate writes, and no F1 can be known from "
+            "them. Give fully labelled records with --test."
+        )
     return {"train": parts["train"], "dev": unseen, "test": parts["test"]}
 
 
@@ -108,7 +113,8 @@ def run_all(
 
 
 def _labelled(docs: Sequence[Doc], part: str) -> list[Doc]:
-    kept = [doc for doc in docs if doc.labelled and doc.text.strip()]
+    matching = has_matches(docs)
+    kept = [doc for doc in docs if (doc.labelled or matching) and doc.text.strip()]
     if not any(doc.spans for doc in kept):
         raise SpanloomError(
             f"the {part} data holds no labelled span. If a file was taken for the wrong format, name the "

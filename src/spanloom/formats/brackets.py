@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from spanloom.formats.writing import Writing
@@ -20,13 +20,18 @@ def write(docs: Iterable[Doc], writing: Writing) -> None:
 
 def bracketed(doc: Doc, index: int = 0) -> str:
     """Spans with the same offsets share a bracket. One that crosses another is cut in two, at an ellipsis."""
-    labels = defaultdict(list)
+    labels: dict[tuple[int, int], dict[str, str]] = defaultdict(dict)
     for span in doc.spans:
         domain = note(span, "domain")
-        label = span.label.removeprefix(f"{domain}/") if domain else span.label
-        labels[span.start, span.end].append(_escaped(label).replace(",", "\\,"))
-    spans = [Span(*edges, ",".join(sorted(set(names), reverse=True))) for edges, names in labels.items()]
+        labels[span.start, span.end][span.label] = span.label.removeprefix(f"{domain}/" if domain else "")
+    spans = [Span(*edges, _joined(types)) for edges, types in labels.items()]
     return "".join(_pieces(marked(replace(doc, spans=spans), index)))
+
+
+def _joined(types: Mapping[str, str]) -> str:
+    """Each label less its domain, unless two would then read the same."""
+    names = types.values() if len(set(types.values())) == len(types) else types
+    return ",".join(sorted((_escaped(name).replace(",", "\\,") for name in names), reverse=True))
 
 
 def _pieces(parts: Iterable[Mark | str]) -> Iterator[str]:

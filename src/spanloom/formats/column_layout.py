@@ -116,7 +116,7 @@ def find_layout(reading: Reading) -> Layout:
             "If another does, name it with --tag-column; for parts of speech, pass --task pos; "
             "for tokens that are yet to be tagged, --from tokens; for plain text, --from text."
             if likeliest is None
-            else f"Column {likeliest + 1} does: pass --tag-column {likeliest + 1}."
+            else f"Column {likeliest + 1} does: pass --tag-column {likeliest + 1}, or --from text for prose."
         )
         raise reading.error(
             line, f"column {tag + 1} holds {quote(cells[tag])}, not tags such as O and B-PER. {remedy}"

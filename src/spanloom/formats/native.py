@@ -115,6 +115,8 @@ def given_span(span: Any) -> Given:
             return Given(start, end, label, text, score, meta)
         case [start, end, label, *quoted] if len(quoted) < 2:
             return Given(start, end, label, *quoted)
+        case [start, end]:
+            return Given(start, end, None)
     return Given(None, None, span)
 
 

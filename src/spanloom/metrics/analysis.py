@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
 
-from spanloom.errors import SpanloomError
+from spanloom.errors import SpanloomError, some, warn
 from spanloom.metrics import scores
 from spanloom.metrics.comparison import KINDS, Comparison, compare
 from spanloom.metrics.frequent import ErrorCounter, FrequentError
@@ -17,7 +17,7 @@ from spanloom.metrics.stages import Stages
 from spanloom.metrics.uncertainty import Interval, Ranking, Threshold, bootstrap
 from spanloom.metrics.words import WordCounter
 from spanloom.text.characters import is_spaced
-from spanloom.text.doc import Doc, Span
+from spanloom.text.doc import Doc, Span, is_matched
 from spanloom.text.overlaps import POSITIONS, positions
 
 TARGET_PRECISION = 0.9
@@ -108,14 +108,21 @@ def analyse(
         raise SpanloomError(f"the seed is a whole number from 0 up, not {seed}.")
     tally, errors, words, lists = _Tally(mentions), ErrorCounter(), WordCounter(), ListCounter()
     numbers = count()
+    flattered: set[str] = set()
 
     def add(truth: Doc, guess: Doc) -> None:
+        flattered.update(span.label for span in truth.spans if is_matched(truth))
         comparison = compare(truth, guess, next(numbers))
         if truth.labelled:
             for counter in filter(None, (tally.add, errors.add, words.add, lists.add, observe)):
                 counter(comparison)
 
     totals = scores.evaluate(gold, predicted, add)
+    if flattered:
+        warn(
+            f"the precision and F1 of {some(sorted(flattered))} are too high, and only the recall holds: "
+            "gold records that cover no label, as annotate writes, can never show a prediction to be wrong."
+        )
     unit = "words" if is_spaced(tally.sample) else "characters"
     by_length = tally.grouped(lambda traits: getattr(traits, unit))
     by_seen = tally.grouped(lambda traits: traits.seen)

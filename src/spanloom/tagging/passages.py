@@ -67,8 +67,12 @@ def required_words(record: str | Doc, index: int, columns: int = 0) -> list[Word
 
 def given_mentions(record: str | Doc, index: int) -> list[Span]:
     """A record's spans in order, trimmed of white space, and one for each pair of offsets."""
-    if isinstance(record, str):
-        raise SpanloomError(f"record {index + 1} is plain text, with no spans to type. Give Docs with spans.")
+    if isinstance(record, str) or (record.text.strip() and not record.labelled):
+        where = place(Doc(record) if isinstance(record, str) else record, index)
+        raise SpanloomError(
+            f'{where} is plain text, with no spans to type. Give each record its "spans", '
+            "if only an empty list, or leave out --given-spans."
+        )
     mentions = {}
     for span in record.spans:
         start, end = trim(record.text, span.start, span.end)

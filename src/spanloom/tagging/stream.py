@@ -11,7 +11,7 @@ from typing import TypeVar
 from spanloom.tagging.decoder import Decoded, Decoder
 from spanloom.tagging.passages import Passage, given_mentions, required_words
 from spanloom.tagging.records import Pending
-from spanloom.text.doc import Doc, Span, flatten
+from spanloom.text.doc import OURS, Doc, Span, flatten
 from spanloom.text.rules import Rules
 from spanloom.text.windows import Window
 
@@ -90,6 +90,9 @@ class Pipeline:
                 taken = {offset for span in spans for offset in range(span.start, span.end)}
                 spans = flatten([*spans, *(s for s in more if taken.isdisjoint(range(s.start, s.end)))])
             spans = spans or more
+        for span in spans if self.decoder and self.decoder.typer else ():
+            if notes := self._notes.get(span.label):
+                span.meta[OURS]["domain"] = notes["domain"]
         return spans
 
     def _groups(

@@ -82,10 +82,10 @@ class Tagger:
             raise TypeError("tag_many takes several texts, such as a list. For one, use tag.")
         if not 0 <= min_score <= 1:
             raise SpanloomError(f"the minimum score is a probability from 0 to 1, not {min_score}.")
-        if given_words and self._pipeline.layers:
+        if (given_words or given_spans) and self._pipeline.layers:
             raise SpanloomError(
-                "rules find their own boundaries, so they cannot be combined with --given-words. "
-                "Leave out one or the other."
+                "rules find their own boundaries, so they cannot be combined with "
+                f"--given-{'words' if given_words else 'spans'}. Leave out one or the other."
             )
         if given_words and (len(self.manifest["heads"]) > 1 or self.domains):
             raise SpanloomError(

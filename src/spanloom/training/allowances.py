@@ -44,11 +44,14 @@ class Allowances:
     A record that covers no label was labelled by matching, which finds an entity with the chance
     `coverage`. So a path with a span where nothing matched counts for only 1 − `coverage` as much.
     Without that, calling everything an entity would fit such records perfectly. A candidate leans
-    by its score, which `weighed` has set.
+    by its score, which `weighed` has set. Such a record has every span of the `settled` labels.
+
+    A detector cannot tell its types apart, so it pays likewise where a record covers only some of them.
     """
 
-    def __init__(self, scope: Scope, coverage: float) -> None:
+    def __init__(self, scope: Scope, coverage: float, settled: Sequence[str] = ()) -> None:
         self.scope, self.tagset, self.unmatched = scope, scope.tagset, math.log(1 - coverage)
+        self.settled = settled
         self.sets: list[Mapping[int, float]] = [{tag: 0.0} for tag in range(len(self.tagset))]
         self.numbers = {frozenset(tags.items()): number for number, tags in enumerate(self.sets)}
         self.unspanned, self.adding = cache(self._unspanned), cache(self._adding)
@@ -95,8 +98,12 @@ class Allowances:
 
     def _unspanned(self, covers: Sequence[str] | None) -> int:
         """Text outside the spans is O, or any label that the record does not cover."""
-        unknown = [n for label, n in self.scope.numbers.items() if covers is not None and label not in covers]
-        tags = dict.fromkeys(self.tagset.roles[unknown].ravel().tolist(), 0.0 if covers else self.unmatched)
+        known = self.scope.labels if covers is None else covers or self.settled
+        unknown = [number for label, number in self.scope.numbers.items() if label not in known]
+        leaning = 0.0 if covers else self.unmatched
+        if covers and unknown and self.scope.domain:
+            leaning = math.log(len(unknown) / len(self.scope.labels))
+        tags = dict.fromkeys(self.tagset.roles[unknown].ravel().tolist(), leaning)
         return self._number({OUTSIDE: 0.0} | tags)
 
     def _adding(self, number: int, tag: int, leaning: float) -> int:

@@ -81,6 +81,10 @@ def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
         elif doc.text.strip() and doc.weight > 0:
             docs.append(doc)
     if not any(doc.spans for doc in docs):
+        if any(doc.candidates for doc in records):
+            raise SpanloomError(
+                f"the {role} data holds candidates but no span. Run annotate with --trust or longer entries."
+            )
         cause = "no labelled span" if docs or unlabelled else "no examples"
         seen = f" (the first record without labels is {unlabelled[0]})" if unlabelled else ""
         raise SpanloomError(
@@ -136,6 +140,8 @@ def _check_labels(docs: Sequence[Doc], counts: Counter[str], known: Sequence[str
             f"too few examples to learn well, under {few} each: {some(rare)}. "
             "Label more, or merge labels with --rename."
         )
+    if doubted := sorted({span.label for doc in docs for span in doc.candidates}.difference(counts, known)):
+        warn(f"the model will never give {some(doubted)}: the data has candidates of it, but no span.")
     uncovered = [label for label in sorted(counts) if label not in known and not covered(label)]
     if uncovered and not any(map(is_matched, docs)):
         warn(

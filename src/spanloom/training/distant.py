@@ -37,7 +37,7 @@ def self_labelled(
         added = [Span(*span.key) for span in spans if (span.text, span.label) in trusted]
         if not (added := [span for span in added if span.key not in {given.key for given in doc.spans}]):
             return doc
-        return replace(doc, spans=_with_room(doc.spans, added, layout))
+        return replace(doc, spans=with_room(doc.spans, added, layout))
 
     more = list(map(extended, docs, found))
     before, after = (sum(len(doc.spans) for doc in each if is_matched(doc)) for each in (docs, more))
@@ -45,8 +45,8 @@ def self_labelled(
     return config.model_copy(update={"coverage": coverage}), more
 
 
-def _with_room(spans: Sequence[Span], added: Sequence[Span], layout: Layout) -> list[Span]:
-    """A match is never displaced."""
+def with_room(spans: Sequence[Span], added: Sequence[Span], layout: Layout) -> list[Span]:
+    """The spans, with each added one that displaces none of them."""
     taken = [
         {offset for span in own for offset in range(span.start, span.end)}
         for own in share(spans, layout.scopes)[0]

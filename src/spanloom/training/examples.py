@@ -81,10 +81,11 @@ class Encoding:
     featurizer: Featurizer
     layout: Layout
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the values of each
-    coverage: float = 0.0  # see `Allowances`
+    coverage: float = 0.0  # see `Allowances`, for this and the next
+    settled: Sequence[str] = ()
 
     def __call__(self, docs: Iterable[Doc]) -> Examples:
-        heads = [Allowances(scope, self.coverage) for scope in self.layout.scopes]
+        heads = [Allowances(scope, self.coverage, self.settled) for scope in self.layout.scopes]
         mentions = MentionList(self.layout.domains) if self.layout.domains else None
         numbers = {
             name: {value: n for n, value in enumerate(values)} for name, values in self.classes.items()

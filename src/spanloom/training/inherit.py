@@ -1,16 +1,20 @@
 """Continuing from a trained network, with more labels and a larger vocabulary."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from spanloom.errors import SpanloomError
 from spanloom.networks.network import Network
+from spanloom.tagging.assembly import assemble
 from spanloom.tagging.folder import ModelFiles
+from spanloom.text.doc import Doc, Span
 from spanloom.text.overlaps import Layout, Scope
 from spanloom.text.units import Indices
 from spanloom.training.config import Config
+from spanloom.training.distant import with_room
 from spanloom.training.examples import Encoding
 
 _SHAPE = {"units", "scheme", "spelling", "layers", "head"} | {
@@ -33,6 +37,25 @@ def inherited_config(config: Config, base: ModelFiles) -> Config:
                 f"{name}={getattr(config, name)}. Leave out that setting, or the preset that has it."
             )
     return config.model_copy(update={name: earlier[name] for name in _SHAPE})
+
+
+def with_old_labels(docs: Sequence[Doc], base: ModelFiles, layout: Layout) -> list[Doc]:
+    """The earlier model's spans, in the records that a `Teacher` cannot lead: those that leave a new label
+    open, or all. They then cover its labels. Matched records stay so, and have them `settled`."""
+    old = Layout.stored(base.manifest).labels
+    new = set(layout.labels).difference(old)
+
+    def unled(doc: Doc) -> bool:
+        return doc.covers is not None and not (doc.covers and new.issubset(doc.covers))
+
+    def filled(doc: Doc, guess: Doc) -> Doc:
+        covers, given = doc.covers or (), {span.key for span in doc.spans}
+        left = [label for label in old if label not in covers]
+        added = [Span(*span.key) for span in guess.spans if span.label in left and span.key not in given]
+        return replace(doc, spans=with_room(doc.spans, added, layout), covers=covers and [*covers, *left])
+
+    guesses = assemble(base)(doc for doc in docs if unled(doc))
+    return [filled(doc, next(guesses)) if unled(doc) else doc for doc in docs]
 
 
 def inherit(network: Network, encoding: Encoding, base: ModelFiles) -> None:

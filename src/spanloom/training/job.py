@@ -75,7 +75,9 @@ class Job:
             columns=_columns(docs) if config.columns else 0,
         )
         config = config.but(units=units, window=windowing.size)
-        return cls(config, docs, sources, Encoding(windowing, featurizer, layout, coverage=config.coverage))
+        settled = sources.layout.labels if sources.layout else ()
+        encoding = Encoding(windowing, featurizer, layout, coverage=config.coverage, settled=settled)
+        return cls(config, docs, sources, encoding)
 
     def whole_lines(self, features: Sequence[str]) -> tuple[Encoding, Examples]:
         """For the models that count or fit all at once: every key is kept, and windows seldom cut a span."""

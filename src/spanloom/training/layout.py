@@ -8,7 +8,7 @@ from spanloom.errors import SpanloomError, count, some, warn
 from spanloom.metrics.checks import label_counts
 from spanloom.text.doc import Doc, Span, place
 from spanloom.text.overlaps import Layout, Scope, overlap, overlapping, share
-from spanloom.text.taxonomy import listed_domains, written_domain
+from spanloom.text.taxonomy import implies, listed_domains, written_domain
 from spanloom.training.config import Config
 
 MAX_HEADS = 100
@@ -41,6 +41,9 @@ def lay_out(docs: Sequence[Doc], config: Config, earlier: Layout | None = None) 
     )
     usual = {kind for (kind, label), spans in losers.items() if not is_stray(spans, counts[label])}
     named = _named(labels, config)
+    for scope in kept:
+        if len({named.get(label) for label in scope.labels}) > 1:
+            warn(f"{some(scope.labels)} keep the one head that --init gives them, whatever their groups.")
     groups = _groups(labels, counts, named, {frozenset(kind[1:]) for kind in usual}, kept)
     scopes = [
         scope
@@ -86,7 +89,26 @@ def fitted(docs: Sequence[Doc], layout: Layout, config: Config) -> list[Doc]:
             f"dropped {count(len(dropped), 'overlapping span')} from training, keeping the longest, first at "
             f"{dropped[0]}. {cause}" + (f" No span is left of {some(lost)}." if lost else "")
         )
+    _warn_of_rival_types(docs, layout)
     return kept
+
+
+def _warn_of_rival_types(docs: Sequence[Doc], layout: Layout) -> None:
+    domains = {label: domain for domain, labels in layout.domains.items() for label in labels}
+    rivals = [
+        (place(doc, index), one.label, other.label)
+        for index, doc in enumerate(docs if domains else ())
+        for one, other in overlapping(doc.spans)
+        if overlap(one, other)[0] == "same"
+        and domains[one.label] == domains[other.label]
+        and not implies(other.label, one.label)
+    ]
+    if rivals:
+        where, one, other = rivals[0]
+        warn(
+            f"a domain gives a mention one type, but the data has {count(len(rivals), 'pair')} of them, "
+            f"first {one} and {other} at {where}. To get both, put them in different domains."
+        )
 
 
 def _spans_by_text(docs: Iterable[Doc]) -> list[list[Span]]:

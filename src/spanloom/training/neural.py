@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from spanloom.training.checkpoint import Checkpoint
 from spanloom.training.data import fingerprint
 from spanloom.training.export import export
 from spanloom.training.imbalance import label_weights
+from spanloom.training.inherit import with_old_labels
 from spanloom.training.job import Job
 from spanloom.training.loop import best_epoch, fit, seed_torch
 from spanloom.training.objective import Objective, Teacher
@@ -41,7 +42,11 @@ def fit_network(
     threads: int,
     progress: Callable[[Progress], None] | None,
 ) -> ModelFiles:
-    device, plan = _device(device_name), make_plan(job)
+    device, given = _device(device_name), job.docs
+    if base := job.sources.base:
+        docs, dev = (with_old_labels(part, base, job.encoding.layout) for part in (given, dev))
+        job = replace(job, docs=docs)
+    plan = make_plan(job)
     checkpoint = Checkpoint(checkpoint_path, _identity(job, plan, dev, seed)) if checkpoint_path else None
     resume = resume and bool(checkpoint and checkpoint.path.exists())
     with _borrowing_torch(device, threads):
@@ -53,7 +58,8 @@ def fit_network(
         graphs, weights = export(network.cpu(), plan.examples.ids)
 
     scorer = {"kind": "onnx", "graph": GRAPH, "initializers": graphs[0].initializers}
-    model = package(plan.job, plan.encoding, scorer, weights, sum(map(torch.numel, network.parameters())))
+    parameters = sum(map(torch.numel, network.parameters()))
+    model = package(replace(plan.job, docs=given), plan.encoding, scorer, weights, parameters)
     coverage = {name: vectors.coverage(plan.tallies[name]) for name, vectors in plan.vectors.items()}
     run = {"best_epoch": best_epoch(history), "vectors": coverage or None}
     if network.typer:
