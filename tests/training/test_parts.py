@@ -76,9 +76,13 @@ def test_a_segmenter_is_stored_in_the_model_and_its_wrong_cuts_are_counted(spell
 
 def test_rare_labels_are_weighted_and_repeated_by_how_far_they_fall_below_the_average():
     docs = [doc("闻澈", (0, 2, "PER"))] * 17 + [doc("青崖", (0, 2, "LOC")), doc("无")]
-    for given, want in ("Frequency", [9, 1]), ("PER:2， LOC=3", [3, 2]), ({"LOC": 4}, [4, 1]):
+    for given, want in (
+        ("Frequency", {"LOC": 9, "PER": 1}),
+        ("PER:2， LOC=3", {"LOC": 3, "PER": 2}),
+        ({"LOC": 4}, {"LOC": 4}),
+    ):
         config = load_config("bilstm", {"label_weights": given})
-        assert label_weights(config, docs, ["LOC", "PER"]) == dict(zip(["LOC", "PER"], want, strict=True))
+        assert label_weights(config, docs, ["LOC", "PER"]) == want
     assert [doc.text for doc in oversampled(docs, 0.5)] == ["闻澈"] * 17 + ["青崖"] * 3 + ["无"]
 
 

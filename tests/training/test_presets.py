@@ -81,7 +81,8 @@ def test_a_users_word_has_the_last_say(tagger):
         found = replace(found, spans=[span for span in found.spans if span.label != "LOC"])
     assert spans(found)[-2:] == [(3, 5, "NEW", "在青"), (5, 7, "ORG", "崖镇")]
     assert WANT[0] not in spans(found)
-    assert (found.spans[-1].score, found.spans[-1].meta) == (1, {"spanloom": {"source": "dictionary"}})
+    notes = {"source": "dictionary"} | ({"domain": "ORG"} if tagger.domains else {})
+    assert (found.spans[-1].score, found.spans[-1].meta) == (1, {"spanloom": notes})
     assert spans(tagger.tag(TEXT)) == WANT
 
 
