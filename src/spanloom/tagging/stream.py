@@ -90,9 +90,10 @@ class Pipeline:
                 taken = {offset for span in spans for offset in range(span.start, span.end)}
                 spans = flatten([*spans, *(s for s in more if taken.isdisjoint(range(s.start, s.end)))])
             spans = spans or more
-        for span in spans if self.decoder and self.decoder.typer else ():
-            if notes := self._notes.get(span.label):
-                span.meta[OURS]["domain"] = notes["domain"]
+        if self.decoder and (typer := self.decoder.typer):
+            for span in spans:
+                if span.label in typer.domain_of:
+                    span.meta[OURS]["domain"] = typer.domain_of[span.label]
         return spans
 
     def _groups(

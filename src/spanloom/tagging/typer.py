@@ -10,7 +10,7 @@ from spanloom.chain import Scores
 from spanloom.chain.logspace import Floats
 from spanloom.tagging.calibration import Calibration
 from spanloom.tagging.scorers import Scorer
-from spanloom.text.taxonomy import implies
+from spanloom.text.taxonomy import homes, implies
 from spanloom.text.units import Indices
 
 
@@ -27,7 +27,7 @@ class Typer:
 
     @cached_property
     def domain_of(self) -> dict[str, str]:
-        return {label: domain for domain, types in self.domains.items() for label in types}
+        return homes(self.domains)
 
     def __call__(
         self, states: Scores, lengths: Indices, mentions: Indices, detected: Floats

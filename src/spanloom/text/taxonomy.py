@@ -25,6 +25,11 @@ def listed_domains(labels: Iterable[str], taxonomy: Taxonomy) -> dict[str, str]:
     return domains
 
 
+def homes(domains: Mapping[str, Iterable[str]]) -> dict[str, str]:
+    """Each type's domain."""
+    return {label: domain for domain, types in domains.items() for label in types}
+
+
 def implies(label: str, other: str) -> bool:
     """A path implies those above it: whatever is a `/person/artist` is a `/person`."""
     return other.startswith("/") and label.startswith(f"{other}/")

@@ -20,6 +20,8 @@ _REACH = 30  # characters
 
 def weighed(docs: Sequence[Doc]) -> list[Doc]:
     """The records, with each candidate's score set to the log odds in its favour: 0 unless it was matched."""
+    if not any(doc.candidates for doc in docs):
+        return list(docs)
     sure = Counter(key for doc in docs for span in doc.spans for key in (span.label, *_neighbours(doc, span)))
     doubted = Counter(key for doc in docs for s in doc.candidates for key in (s.label, *_neighbours(doc, s)))
 

@@ -8,7 +8,7 @@ from spanloom.errors import SpanloomError, count, some, warn
 from spanloom.metrics.checks import label_counts
 from spanloom.text.doc import Doc, Span, place
 from spanloom.text.overlaps import Layout, Scope, overlap, overlapping, share
-from spanloom.text.taxonomy import implies, listed_domains, written_domain
+from spanloom.text.taxonomy import homes, implies, listed_domains, written_domain
 from spanloom.training.config import Config
 
 MAX_HEADS = 100
@@ -94,7 +94,7 @@ def fitted(docs: Sequence[Doc], layout: Layout, config: Config) -> list[Doc]:
 
 
 def _warn_of_rival_types(docs: Sequence[Doc], layout: Layout) -> None:
-    domains = {label: domain for domain, labels in layout.domains.items() for label in labels}
+    domains = homes(layout.domains)
     rivals = [
         (place(doc, index), one.label, other.label)
         for index, doc in enumerate(docs if domains else ())

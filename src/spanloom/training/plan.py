@@ -125,9 +125,10 @@ def make_plan(job: Job) -> Plan:
     tallies, vectors = _vocabularies(replace(job, config=config))
     encoding = job.encoding.knowing({name: tally.keys for name, tally in tallies.items()})
     encoding = replace(encoding, classes=_classes(job))
-    docs = oversampled(favouring_corrected(weighed(job.docs), config.corrected_weight), config.oversample)
-    examples = job.examples(encoding)
-    if docs != job.docs:
+    distinct = weighed(job.docs)
+    examples = replace(job, docs=distinct).examples(encoding)
+    docs = oversampled(favouring_corrected(distinct, config.corrected_weight), config.oversample)
+    if docs != distinct:
         examples = encoding(docs)
 
     batch_size = config.batch_size or min(max(round(math.sqrt(len(examples)) / 3), 2), 128)
