@@ -5,7 +5,19 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import accuracy, distant, ladder, nested, parts, scale, speed, tasks
+from benchmarks import (
+    accuracy,
+    adapting,
+    bert,
+    distant,
+    distilling,
+    ladder,
+    nested,
+    parts,
+    scale,
+    speed,
+    tasks,
+)
 from benchmarks.runs import Folders
 
 PARTS = {
@@ -19,6 +31,11 @@ PARTS = {
         nested.nested,
         nested.typing,
         distant.distant,
+        bert.bert,
+        bert.bert_small,
+        adapting.adapting,
+        distilling.distilling,
+        distilling.bert_speed,
         speed.speed,
         ladder.costs,
         ladder.dictionary,

@@ -1,4 +1,4 @@
-"""Running systems over corpora and seeds. Nothing here is timed, so runs share the cores."""
+"""Running systems over corpora and seeds. No clock is read, so runs share the cores."""
 
 import json
 import multiprocessing
@@ -32,9 +32,8 @@ class Row:
 def table(folders: Folders, rows: Sequence[Row]) -> Iterator[str]:
     """A line for each row: every figure's mean, and its value for each seed."""
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(
-        mp_context=spawn, initializer=warnings.simplefilter, initargs=["ignore"]
-    ) as pool:
+    quiet = {"initializer": warnings.simplefilter, "initargs": ["ignore"]}
+    with ProcessPoolExecutor(mp_context=spawn, max_tasks_per_child=1, **quiet) as pool:
         runs = [[pool.submit(once, folders, row, seed) for seed in range(row.seeds)] for row in rows]
         for row, futures in zip(rows, runs, strict=True):
             results = [future.result() for future in futures]

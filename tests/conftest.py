@@ -58,3 +58,18 @@ def cli(capsys):
         return Run(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """A tiny Chinese BERT."""
+    from tests.encoders import make_encoder
+
+    return make_encoder(tmp_path_factory.mktemp("encoders") / "tiny-bert")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPANLOOM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -11,7 +11,8 @@ from spanloom import Doc, Span
 from spanloom.synthetic.demo import generate
 from spanloom.synthetic.domains import TAXONOMY, World
 from spanloom.training import run as training
-from tests.helpers import ROOT
+from tests.encoders import QUICK
+from tests.helpers import ROOT, THREE
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
@@ -22,9 +23,8 @@ def follow(cli, tmp_path, monkeypatch):
     real = training.load_config
 
     def quickly(preset, settings):
-        return real(
-            preset, {**(settings or {}), "epochs": 6} if real(preset).model == "network" else settings
-        )
+        brief = QUICK | {"epochs": 10} if real(preset).pretrained else {"epochs": 6}
+        return real(preset, {**(settings or {}), **brief} if real(preset).model == "network" else settings)
 
     monkeypatch.setattr(training, "load_config", quickly)
     monkeypatch.chdir(tmp_path)
@@ -104,6 +104,16 @@ def test_nested_entities_and_word_lists(follow, file, tmp_path):
     sample = spanloom.annotate(docs, {label: lists[label] for label in ("银行", "药品")}, sample=200)
     spanloom.write(sample, tmp_path / "corrected.jsonl")
     assert "worst entries" in list(follow("docs/word-lists.md").values())[3]
+
+
+def test_pretrained_encoders_and_distilling(follow, file, tmp_path, encoder, monkeypatch):
+    monkeypatch.setattr("spanloom.training.encoder.CHINESE", str(encoder))
+    for name in "train", "dev", "test":
+        spanloom.write(THREE * 4, tmp_path / f"{name}.jsonl")
+    file("\n".join(f"{number}{doc.text}" for number in range(50) for doc in THREE), "raw.txt")
+    follow("docs/bert.md")
+    assert spanloom.load("model").manifest["config"]["encoder"] == "adapted"
+    assert "distribution over paths" in list(follow("docs/distilling.md").values())[2]
 
 
 def test_links_between_pages_lead_somewhere():

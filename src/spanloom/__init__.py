@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spanloom.api import convert, evaluate, score, tag, write
+from spanloom.api import convert, evaluate, info, score, tag, write
 from spanloom.curation.data import Data
 from spanloom.errors import SpanloomError, SpanloomWarning
 from spanloom.files import PathLike
@@ -31,6 +31,8 @@ __all__ = [
     "Doc",
     "Evaluation",
     "ModelCard",
+    "Optimization",
+    "Pretraining",
     "Problem",
     "Progress",
     "Source",
@@ -48,10 +50,13 @@ __all__ = [
     "convert",
     "demo",
     "discover",
+    "distill",
     "evaluate",
     "info",
     "load",
     "normalize",
+    "optimize",
+    "pretrain",
     "read",
     "score",
     "split",
@@ -72,25 +77,33 @@ _HEAVY = {
     "VectorsFile": "curation.vectors",
     "vectors": "curation.vectors",
     "ModelCard": "tagging.card",
-    "info": "tagging.card",
     "normalize": "text.normalize",
     "DemoJob": "synthetic.demo",
     "demo": "synthetic.demo",
     "train": "training.run",
+    "distill": "training.distill",
+    "Pretraining": "curation.pretrain",
+    "pretrain": "curation.pretrain",
+    "Optimization": "curation.optimize",
+    "optimize": "curation.optimize",
     "Tagger": "tagging.tagger",
-    "load": "tagging.tagger",
+    "load": "training.opening",
 }
 
 if TYPE_CHECKING:
     from spanloom.curation.annotate import annotate
     from spanloom.curation.check import CheckReport, check
     from spanloom.curation.discover import discover
+    from spanloom.curation.optimize import Optimization, optimize
+    from spanloom.curation.pretrain import Pretraining, pretrain
     from spanloom.curation.split import split
     from spanloom.curation.vectors import VectorsFile, vectors
     from spanloom.synthetic.demo import DemoJob, demo
-    from spanloom.tagging.card import ModelCard, info
-    from spanloom.tagging.tagger import Tagger, load
+    from spanloom.tagging.card import ModelCard
+    from spanloom.tagging.tagger import Tagger
     from spanloom.text.normalize import normalize
+    from spanloom.training.distill import distill
+    from spanloom.training.opening import load
     from spanloom.training.run import train
 else:
 
@@ -115,6 +128,7 @@ def compare(
     dictionary: WordLists | None = None,
     rules: PathLike | None = None,
     vectors: PathLike | None = None,
+    encoder: PathLike | None = None,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
     **options: Any,
@@ -122,17 +136,18 @@ def compare(
     """Train each preset on the same split of files or `Doc`s, and score it on records kept apart.
 
     The folder `output` gets the split, the models and a page. Runs that finished there are not repeated.
-    `settings`, `dictionary`, `rules` and `vectors` go to the presets that can use them.
+    `settings`, `dictionary`, `rules`, `vectors` and `encoder` go to the presets that can use them.
     `progress` is called with a line of text as each run starts and ends.
     """
     from spanloom.curation.compare import PAGE, make_parts, run_all
     from spanloom.curation.entrants import make_entrants, read_resources
     from spanloom.report.pages import write_standings
+    from spanloom.training.config import with_encoder
 
     if seeds < 1 or seed < 0:
         raise SpanloomError(f"--seeds must be 1 or more and --seed 0 or more, not {seeds} and {seed}.")
     resources = read_resources(dictionary, rules, vectors, options.get("encoding", "utf-8-sig"))
-    entrants = make_entrants(presets, settings or {}, resources)
+    entrants = make_entrants(presets, with_encoder(settings, encoder), resources)
     parts = make_parts(data, dev, test, seed, options)
     standings = run_all(
         entrants, parts, Path(output), range(seed, seed + seeds), progress or (lambda _: None)

@@ -18,9 +18,10 @@ from spanloom.text.doc import Doc
 
 if TYPE_CHECKING:
     from spanloom.formats.word_lists import WordLists
+    from spanloom.tagging.card import ModelCard
     from spanloom.tagging.tagger import Tagger
 
-__all__ = ["convert", "evaluate", "score", "tag", "write"]
+__all__ = ["convert", "evaluate", "info", "score", "tag", "write"]
 
 MODES = ("strict", "lenient")
 
@@ -39,6 +40,13 @@ def tag(
     """Tag strings or `Doc`s in one call. To keep a model loaded or to stream, use `load` and `tag_many`."""
     tagger = _loaded(model).with_rules(rules, dictionary, block)
     return list(tagger.tag_many(texts, min_score=min_score, given_words=given_words, given_spans=given_spans))
+
+
+def info(model: "PathLike | Tagger", *, features: int = 0) -> "ModelCard":
+    """Describe a model. For a feature CRF, list that many of each label's strongest `features`."""
+    from spanloom.tagging.card import model_card
+
+    return model_card(_loaded(model), features)
 
 
 def evaluate(
@@ -179,7 +187,8 @@ def _analysis(
 
 def _mentions(tagger: "Tagger | None", train: Iterable[Doc] | None) -> set[str] | None:
     if train is None:
-        return set(tagger.manifest["profile"]["mentions"].split()) if tagger else None
+        known = tagger and "converted" not in tagger.manifest["training"]  # the hub tells us no mentions
+        return set(tagger.manifest["profile"]["mentions"].split()) if tagger and known else None
     mentions: set[str] = set()
     for doc in train:
         if not isinstance(doc, Doc):
@@ -193,7 +202,7 @@ def _mentions(tagger: "Tagger | None", train: Iterable[Doc] | None) -> set[str] 
 
 
 def _loaded(model: "PathLike | Tagger") -> "Tagger":
-    from spanloom.tagging.tagger import loaded
+    from spanloom.training.opening import loaded
 
     return loaded(model)
 

@@ -58,14 +58,17 @@ def test_three_hundred_labels_fit_two_screens(scheme):
 
 
 @pytest.mark.parametrize("preset", sorted(path.stem for path in PRESETS.glob("*.toml")))
-def test_every_preset_has_a_card(preset):
+def test_every_preset_has_a_card(preset, encoder):
     kind = load_config(preset).model
     settings = SMALL | {"epochs": 1} if kind == "network" else {}
+    settings |= {"encoder": encoder} if preset.startswith("bert") else {}
     card = spanloom.info(spanloom.train(THREE, preset=preset, settings=settings))
     assert (card.kind, card.labels) == (kind, {"LOC": 2, "ORG": 1, "PER": 3})
     assert json.loads(json.dumps(card.to_dict(), allow_nan=False))["data"]["records"] == 3
     lines = shown(card)
-    assert any(line.startswith("No learned transitions") for line in lines) == (preset in ("rules", "bilstm"))
+    assert any(line.startswith("No learned transitions") for line in lines) == (
+        preset in ("rules", "bilstm", "bert")
+    )
     assert any("4 listed words, the training mentions among them" in line for line in lines) == (
         kind == "rules"
     )

@@ -8,6 +8,7 @@ import pytest
 
 import spanloom
 from spanloom.training.config import PRESETS, load_config
+from tests.encoders import QUICK
 from tests.helpers import AWKWARD, FIT, TEXT, THREE, WANT, doc, python, spans
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
@@ -26,9 +27,11 @@ VARIANTS = {
 }
 
 
-def train(variant, **more):
+def train(variant, encoder, **more):
     options = VARIANTS[variant]
     quick = FIT | {"epochs": 30, "batch_size": 4} if load_config(options["preset"]).model == "network" else {}
+    if variant.startswith("bert"):
+        quick, more = QUICK | {"hidden_width": 16, "window": 32}, more | {"encoder": encoder, "threads": 1}
     docs = DOCS if variant == "rules" else [*DOCS, AWKWARD[3]]
     return docs, spanloom.train(
         docs * 2, **options | {"settings": quick | options.get("settings", {})}, **more
@@ -36,9 +39,9 @@ def train(variant, **more):
 
 
 @pytest.fixture(scope="module", params=VARIANTS)
-def trained(request, tmp_path_factory):
+def trained(request, encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("presets") / "model"
-    return request.param, folder, train(request.param, output=folder)[0]
+    return request.param, folder, train(request.param, encoder, output=folder)[0]
 
 
 @pytest.fixture

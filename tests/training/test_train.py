@@ -4,7 +4,6 @@ import random
 import numpy as np
 import pytest
 import safetensors.numpy
-import safetensors.torch
 import torch
 
 import spanloom
@@ -177,7 +176,7 @@ def test_stopping_while_a_checkpoint_is_written_leaves_the_one_before(tmp_path, 
 
     stop_at(4, tmp_path / "model")
     with monkeypatch.context() as patch:
-        patch.setattr(safetensors.torch, "save_file", die_halfway)
+        patch.setattr(safetensors.numpy, "save_file", die_halfway)
         with pytest.raises(KeyboardInterrupt):
             spanloom.train(THREE, settings=SIX_EPOCHS, output=tmp_path / "model", resume=True)
     steps = []

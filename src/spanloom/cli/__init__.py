@@ -14,8 +14,11 @@ from spanloom.cli import (
     convert,
     demo,
     discover,
+    distill,
     evaluate,
     info,
+    optimize,
+    pretrain,
     split,
     tag,
     train,
@@ -46,6 +49,9 @@ for command in (
     vectors.vectors,
     annotate.annotate,
     discover.discover,
+    pretrain.pretrain,
+    distill.distill,
+    optimize.optimize,
 ):
     app.command(cls=Command)(command)
 

@@ -39,6 +39,9 @@ def compare(
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="Pretrained vectors, for the networks.")
     ] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME|FOLDER", help="A pretrained encoder, for the bert presets.")
+    ] = None,
     seed: Annotated[
         int, Option(metavar="N", help="The seed of the split, and of each network's first run.")
     ] = 0,
@@ -65,6 +68,7 @@ def compare(
             dictionary=word_lists("--dictionary", dictionary),
             rules=rules,
             vectors=vectors,
+            encoder=encoder,
             seed=seed,
             progress=lambda line: print(printable(line), file=sys.stderr),
             **reads,

@@ -12,6 +12,7 @@ from spanloom.cli.options import (
     Block,
     Dictionary,
     MinScore,
+    Model,
     Reads,
     RulesFile,
     Threads,
@@ -26,7 +27,7 @@ from spanloom.metrics.discoveries import MIN_COUNT, MIN_SCORE
 
 @reads_files
 def discover(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model folder.")],
+    model: Model,
     raw: Annotated[list[Path], Argument(metavar="RAW...", help="Files of text. Any labels are ignored.")],
     reads: Reads,
     dictionary: Dictionary = None,

@@ -12,9 +12,11 @@ from spanloom.cli.options import (
     Dictionary,
     GivenSpans,
     MinScore,
+    Model,
     Reads,
     RulesFile,
     Seed,
+    TaggingDevice,
     Threads,
     overruled,
     reads_files,
@@ -35,7 +37,7 @@ Train = Annotated[
 
 @reads_files
 def evaluate(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model folder.")],
+    model: Model,
     data: Annotated[list[Path], Argument(metavar="DATA...", help="Labelled files.")],
     reads: Reads,
     as_json: AsJson = False,
@@ -53,12 +55,13 @@ def evaluate(
     given_spans: GivenSpans = False,
     seed: Seed = 0,
     threads: Threads = None,
+    device: TaggingDevice = "cpu",
 ) -> None:
     """Score a model on labelled data, and show why it errs."""
     docs = spanloom.stream(data, **reads)
     # A given span's labels are all there, even in a record that has only some of its spans.
     gold, texts = tee((replace(doc, covers=doc.covers or None) for doc in docs) if given_spans else docs)
-    tagger = overruled(spanloom.load(model, threads), rules, dictionary, block, reads)
+    tagger = overruled(spanloom.load(model, threads, device=device), rules, dictionary, block, reads)
     analysis = spanloom.evaluate(
         gold,
         tagger.tag_many(texts, min_score=min_score, given_words=given_words, given_spans=given_spans),

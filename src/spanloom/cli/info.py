@@ -1,15 +1,15 @@
 import json
 import sys
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import spanloom
+from spanloom.cli.options import Model
 
 
 def info(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model folder.")],
+    model: Model,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every label and transition.")] = False,
     features: Annotated[
         int, Option(metavar="N", help="For a crf, list each label's N strongest features.")

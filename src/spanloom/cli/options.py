@@ -7,7 +7,7 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from spanloom.errors import SpanloomError
 from spanloom.formats.registry import PAGE, READERS, WRITERS
@@ -19,6 +19,8 @@ Reads = dict[str, Any]
 # Where labels would only be replaced, a sheet's columns are all kept as they are.
 UNLABELLED: Reads = {"label_columns": ()}
 
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder, or hf:OWNER/NAME.")]
+TaggingDevice = Annotated[str, Option(metavar="NAME", help="Where to tag: cpu, cuda or cuda:N.")]
 To = Annotated[
     str | None,
     Option(metavar="FORMAT", help=f"Output format, if not its suffix's: {', '.join(WRITERS)}, {PAGE}."),
@@ -110,6 +112,11 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {value.name: value.annotation for value in parameters}
     return wrapper
+
+
+def text_only(reads: Reads) -> Reads:
+    """For raw text that comes beside labelled data, whose format it need not share."""
+    return {name: reads[name] for name in ("encoding", "record", "text_column", "sheet")} | UNLABELLED
 
 
 def pairs(option: str, values: Iterable[str] | None, shape: str) -> dict[str, str]:

@@ -14,8 +14,10 @@ from spanloom.cli.options import (
     GivenSpans,
     Lossy,
     MinScore,
+    Model,
     Reads,
     RulesFile,
+    TaggingDevice,
     Threads,
     To,
     ToOffsets,
@@ -32,7 +34,7 @@ from spanloom.text.normalize import VALUE
 
 @reads_files
 def tag(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model folder.")],
+    model: Model,
     reads: Reads,
     inputs: Annotated[
         list[Path] | None, Argument(metavar="[INPUT]...", help="Files to tag. Default: standard input.")
@@ -59,6 +61,7 @@ def tag(
         Option(metavar="LABEL=KIND", help="Add the value of a label's spans, as money or date. Repeatable."),
     ] = None,
     threads: Threads = None,
+    device: TaggingDevice = "cpu",
     lossy: Lossy = False,
     to_offsets: ToOffsets = "code-points",
 ) -> None:
@@ -75,7 +78,7 @@ def tag(
     typing = not (text or inputs) and sys.stdin.isatty()
     options = {"default_label": reads["default_label"] or "entity"} if given_spans else UNLABELLED
     records = text or spanloom.stream(inputs or "-", **reads | options)
-    tagger = overruled(spanloom.load(model, threads), rules, dictionary, block, reads)
+    tagger = overruled(spanloom.load(model, threads, device=device), rules, dictionary, block, reads)
     if output:
         refuse_overwriting(output, (), filter(None, [*list_files(dictionary, block), rules]))
     for label in kinds:

@@ -149,6 +149,9 @@ def _part(folder: Path, name: str) -> Path:
 
 def _identity(entrant: Entrant, seed: int | None, data: Mapping[str, str]) -> str:
     resources = {name: resource.digest for name, resource in entrant.resources.items()}
+    if entrant.config.pretrained:  # a folder may have been trained again under the same name
+        files = sorted(Path(entrant.config.encoder).expanduser().glob("*.safetensors"))
+        resources |= {file.name: file_digest(file) for file in files}
     return digest([__version__, data, entrant.config.resolved(), resources, seed])
 
 

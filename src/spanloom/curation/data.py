@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from spanloom.errors import SpanloomError, quote
 from spanloom.files import PathLike
-from spanloom.formats.io import input_files
+from spanloom.formats.io import input_files, stream
 from spanloom.formats.options import ReadOptions
 from spanloom.text.doc import Doc
 
@@ -21,6 +22,13 @@ def paths_or_docs(data: Data) -> tuple[list[PathLike], list[Doc]]:
     if len(items) not in (len(paths), len(docs)):
         raise TypeError(f"the data must be paths or Docs, not {quote(items)}")
     return paths, docs
+
+
+def docs_of(data: Data, options: Mapping[str, Any]) -> Iterable[Doc]:
+    """Files are streamed."""
+    paths, docs = paths_or_docs(data)
+    refuse_options_without_files(ReadOptions.of(options), paths)
+    return stream(paths, **options) if paths else docs
 
 
 def as_docs(texts: Iterable[str | Doc]) -> Iterator[Doc]:

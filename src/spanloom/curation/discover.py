@@ -9,8 +9,9 @@ from spanloom.formats.rules_file import read_rules
 from spanloom.formats.word_lists import WordLists
 from spanloom.metrics.discoveries import MIN_COUNT, MIN_SCORE, Discovery, discoveries
 from spanloom.metrics.profile import mention_hash
-from spanloom.tagging.tagger import Tagger, loaded
+from spanloom.tagging.tagger import Tagger
 from spanloom.text.doc import Doc, Span
+from spanloom.training.opening import loaded
 
 
 def discover(

@@ -12,7 +12,7 @@ from spanloom.files import PathLike
 from spanloom.formats.rules_file import read_rules
 from spanloom.formats.vectors import read_vectors
 from spanloom.formats.word_lists import WordLists, read_word_lists
-from spanloom.training.config import Config, load_config, takes
+from spanloom.training.config import Config, load_config
 
 LADDER = ("hmm", "crf", "bilstm-crf")
 
@@ -101,11 +101,16 @@ def file_digest(path: Path) -> str:
 
 
 def _entrant(preset: str, settings: Mapping[str, Any], resources: Mapping[str, Resource]) -> Entrant:
-    model = load_config(preset).model
-    own = {name: value for name, value in settings.items() if takes(model, name)}
+    config = load_config(preset)
+    own = {name: value for name, value in settings.items() if _suits(config, name)}
     name = Path(preset).stem if Path(preset).suffix else preset.lower()
-    usable = {name: resource for name, resource in resources.items() if takes(model, name)}
+    usable = {name: resource for name, resource in resources.items() if _suits(config, name)}
     return Entrant(name, preset, load_config(preset, own), own, usable)
+
+
+def _suits(config: Config, name: str) -> bool:
+    """A light preset stays light, and a pretrained encoder has its own vectors."""
+    return config.takes(name) and name != ("vectors" if config.pretrained else "encoder")
 
 
 def _plain(value: Any) -> object:

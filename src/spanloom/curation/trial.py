@@ -56,14 +56,14 @@ def _train(
     # A rehearsal, so that the time is not that of importing libraries and compiling kernels.
     few = sorted((doc for doc in docs if doc.spans), key=lambda doc: len(doc.text))[:4]
     with suppress(SpanloomError), warnings.catch_warnings(action="ignore"):
-        run.train(few, few, preset, settings | brief)
+        run.train(few, few, preset, settings | brief, threads=1)
     started = time.perf_counter()
-    tagger = run.train(docs, dev_docs, preset, settings, seed, model, **resources)
+    tagger = run.train(docs, dev_docs, preset, settings, seed, model, threads=1, **resources)
     return {"seconds": time.perf_counter() - started, "parameters": tagger.manifest["parameters"]}
 
 
 def _tag(model: str, test: str) -> Json:
-    from spanloom.tagging.tagger import load
+    from spanloom.training.opening import load
 
     tagger, docs, outcomes = load(model, threads=1), read(test, format="jsonl"), []
     for gold, predicted in zip(docs, tagger.tag_many(docs), strict=True):  # which is the warm-up too

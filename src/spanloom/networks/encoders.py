@@ -61,16 +61,16 @@ class SentenceCNN(nn.Module):
 
 
 class Encoder(nn.Module):
-    """BiLSTM layers, joined by any attention over their states and any CNN over their input."""
+    """Any BiLSTM layers, joined by any attention over their states and any CNN over their input."""
 
     def __init__(
         self, input_width: int, hidden_width: int, layers: int, attention: int, cnn: int, dropout: float
     ) -> None:
         super().__init__()
-        self.width, self.dropout = 2 * hidden_width + attention + cnn, dropout
-        widths = [input_width, *[2 * hidden_width] * (layers - 1)]
-        self.layers = nn.ModuleList(BiLSTM(width, hidden_width) for width in widths)
-        self.attention = SelfAttention(2 * hidden_width, attention) if attention else None
+        widths = [input_width, *[2 * hidden_width] * layers]
+        self.width, self.dropout = widths[-1] + attention + cnn, dropout
+        self.layers = nn.ModuleList(BiLSTM(width, hidden_width) for width in widths[:-1])
+        self.attention = SelfAttention(widths[-1], attention) if attention else None
         self.cnn = SentenceCNN(input_width, cnn) if cnn else None
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:

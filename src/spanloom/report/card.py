@@ -41,10 +41,15 @@ def card_parts(card: ModelCard) -> Iterator[RenderableType]:
 
 def _facts(card: ModelCard) -> Iterator[tuple[str, str]]:
     run, data = card.training, card.data
-    yield (
-        "kind",
-        f"{_KINDS.get(card.kind, card.kind)}, from preset {run['preset']} of spanloom {card.version}",
+    origin = (
+        f"converted from {run['converted']} by" if "converted" in run else f"from preset {run['preset']} of"
     )
+    yield "kind", f"{_KINDS.get(card.kind, card.kind)}, {origin} spanloom {card.version}"
+    if layers := card.settings.get("encoder_layers"):
+        yield "encoder", f"{card.settings['encoder']}, {count(layers, 'layer')}"
+    if card.int8:
+        before, after = percent(card.int8["f1_before"]), percent(card.int8["f1_after"])
+        yield "int8", f"F1 from {before} to {after}, on {count(card.int8['records'], 'record')}"
     if card.units:
         yield "units", card.units + ", cut by a segmenter in the model" * card.segmenter
     yield "size", f"{count(card.parameters, 'parameter')}, {in_bytes(card.size)} on disk"
@@ -54,7 +59,12 @@ def _facts(card: ModelCard) -> Iterator[tuple[str, str]]:
             "trained on",
             f"{count(data['records'], 'record')}, {count(data['characters'], 'character')}: {spread}",
         )
-    if card.kind == "network":
+    if lesson := run.get("distilled"):
+        extra = (
+            f"{count(lesson['raw'], 'raw text')} and {count(lesson['swaps'], 'round')} of swapped mentions"
+        )
+        yield "distilled", f"from a teacher's {lesson['by']}, with {extra}"
+    if "best_epoch" in run:
         continued = ", continued from another model" * bool(run.get("init"))
         yield "training", f"seed {run['seed']}, epoch {run['best_epoch']} kept{continued}"
     for feature, shares in (run.get("vectors") or {}).items():

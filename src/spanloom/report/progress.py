@@ -1,33 +1,53 @@
 """Training's progress on standard error: a bar where there is a terminal, and a line for each epoch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import rich.progress
 from rich.console import Console
 
-from spanloom.training.progress import Progress
+from spanloom.errors import count
+from spanloom.training.progress import Progress, leads
 
 
 @contextmanager
 def training_progress(epoch_lines: bool = True) -> Iterator[Callable[[Progress], None]]:
     console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
-    with rich.progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    hidden = not (console.is_terminal and leads())
+    with rich.progress.Progress(console=console, transient=True, disable=hidden) as bar:
         task = bar.add_task("training", total=None)
 
+        estimated = False
+
         def show(progress: Progress) -> None:
+            nonlocal estimated
             if progress.step == 1:
                 bar.reset(task)
             bar.update(task, completed=progress.step, total=progress.steps)
-            if epoch_lines and (line := progress.finished):
-                name = "recall" if line["dev_f1"] is None else "F1"
+            if epoch_lines and not estimated and progress.seconds_left is not None:
+                estimated = True
+                time = _duration(progress.seconds_left)
                 console.print(
-                    f"epoch {line['epoch']:>{len(str(progress.epochs))}}/{progress.epochs}  "
-                    f"loss {line['train_loss']:7.3f}  dev loss {line['dev_loss']:7.3f}  "
-                    f"dev {name} {100 * line[f'dev_{name.lower()}']:5.1f}"
-                    + "".join(
-                        f"  {name} {100 * rate:5.1f}" for name, rate in line.get("dev_classes", {}).items()
-                    )
+                    f"{count(progress.epochs, 'epoch')}, {progress.steps:,} steps: about {time} to go"
+                )
+            if epoch_lines and (line := progress.finished):
+                console.print(
+                    f"epoch {line['epoch']:>{len(str(progress.epochs))}}/{progress.epochs}  {_figures(line)}"
                 )
 
         yield show
+
+
+def _figures(line: Mapping[str, Any]) -> str:
+    rates = {}
+    if "dev_f1" in line:
+        rates = {"dev recall": line["dev_recall"]} if line["dev_f1"] is None else {"dev F1": line["dev_f1"]}
+    return f"loss {line['train_loss']:7.3f}  dev loss {line['dev_loss']:7.3f}" + "".join(
+        f"  {name} {100 * rate:5.1f}" for name, rate in (*rates.items(), *line.get("dev_classes", {}).items())
+    )
+
+
+def _duration(seconds: float) -> str:
+    unit, size = ("hour", 3600) if seconds >= 7200 else ("minute", 60) if seconds >= 120 else ("second", 1)
+    return count(max(round(seconds / size), 1), unit)

@@ -9,9 +9,8 @@ import numpy as np
 
 from spanloom.chain import Chain
 from spanloom.errors import SpanloomError, count, some, warn
-from spanloom.files import PathLike
 from spanloom.tagging.folder import MANIFEST, ModelFiles
-from spanloom.tagging.tagger import Tagger, loaded
+from spanloom.tagging.tagger import Tagger
 from spanloom.text.tagset import OUTSIDE, TagSet
 
 
@@ -61,16 +60,15 @@ class ModelCard:
     in_the_clear: Sequence[str]
     transitions: Sequence[Transitions]  # one for each head that has learnt any
     features: Mapping[str, Sequence[Mapping[str, Any]]]  # by label, the strongest first
+    int8: Mapping[str, Any] | None = None  # what `optimize` measured, if it made the model
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"transitions": [head.to_dict() for head in self.transitions]}
 
 
-def info(model: PathLike | Tagger, *, features: int = 0) -> ModelCard:
-    """Describe a model. For a feature CRF, list that many of each label's strongest `features`."""
+def model_card(tagger: Tagger, features: int) -> ModelCard:
     if features < 0:
         raise SpanloomError(f"--features must be 0 or more, not {features}.")
-    tagger = loaded(model)
     files, manifest = tagger._model, tagger.manifest
     settings, profile = dict(manifest["config"]), manifest["profile"]
     kind = settings.pop("model")
@@ -93,6 +91,7 @@ def info(model: PathLike | Tagger, *, features: int = 0) -> ModelCard:
         in_the_clear=tuple(_in_the_clear(manifest, kind)),
         transitions=tuple(Transitions(head.tagset, head.chain) for head in heads),
         features=_strongest(files, kind, features) if features else {},
+        int8=manifest.get("int8"),
     )
 
 
@@ -116,7 +115,7 @@ def _in_the_clear(manifest: Mapping[str, Any], kind: str) -> Iterator[str]:
             yield f"the strongest features, which quote the training text, in {strongest}"
     if manifest["segmenter"]:
         yield "a segmenter, which gives away as much of its own training data"
-    if kind != "rules":
+    if kind != "rules" and manifest["config"].get("unit_width") != 0:
         yield "the training text's units and short runs of them, as numbers that can be decoded or guessed"
     if hashes := manifest["profile"]["mentions"].split():
         yield f"hashes of {count(len(hashes), 'training mention')}, in {MANIFEST}, which can confirm a guess"

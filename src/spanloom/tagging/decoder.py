@@ -63,6 +63,7 @@ class Decoder:
         None  # the kinds that its heads may give between them; `None` for all
     )
     typer: Typer | None = None
+    batch_units: int = BATCH_UNITS
 
     def __call__(
         self, passages: Sequence[Passage], given_words: bool = False, blocked: Blocked | None = None
@@ -124,6 +125,16 @@ class Decoder:
                 illegal[batch.passages] |= ~head.tagset.are_legal(scores.argmax(axis=2), batch.lengths)
         return illegal
 
+    def scores(self, passages: Sequence[Passage]) -> list[Scores]:
+        """Each head's scores (units, tags), with the passages' units end to end."""
+        units, ids = self.featurizer(passages)
+        scores: list[Scores] = [np.empty((len(units.first), len(h.tagset)), np.float32) for h in self.heads]
+        for batch in self._batches(units, ids):
+            real = np.arange(batch.index.shape[1]) < batch.lengths[:, None]
+            for whole, part in zip(scores, batch.heads, strict=True):
+                whole[batch.index[real]] = part[real]
+        return scores
+
     @cached_property
     def _labels(self) -> NDArray[np.object_]:
         """The typer's labels, or else the heads' labels end to end."""
@@ -132,7 +143,7 @@ class Decoder:
 
     def _batches(self, units: Units, ids: Ids) -> Iterator[_Batch]:
         all_lengths, heads = units.lengths, len(self.heads)
-        for rows in like_lengths(all_lengths, BATCH_UNITS):
+        for rows in like_lengths(all_lengths, self.batch_units):
             lengths = all_lengths[rows]
             index = padded(units.bounds[rows], lengths)
             scored = self.scorer({name: values[index] for name, values in ids.items()}, lengths)

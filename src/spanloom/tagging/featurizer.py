@@ -11,6 +11,7 @@ from spanloom.chain.kernels import Array, compiled
 from spanloom.tagging.features import MIXER, Clues, Keys
 from spanloom.tagging.lexicon import Lexicon
 from spanloom.tagging.passages import Passage
+from spanloom.tagging.pieces import PIECES, Pieces
 from spanloom.text.doc import Doc
 from spanloom.text.folding import Folding
 from spanloom.text.units import Indices, UnitKind, Units, cut_units, join_units
@@ -30,10 +31,18 @@ class Featurizer:
     lexicon: Lexicon | None = None
     segmenter: Callable[[Sequence[str]], Iterable[Doc]] | None = None
     columns: int = 0  # how many features it reads from each of a record's words
+    pieces: Pieces | None = None  # for a pretrained encoder
 
     def __call__(self, passages: Sequence[Passage]) -> tuple[Units, Ids]:
         clues = self.clues(passages)
-        return clues.units, {name: self.ids(name, clues[name]) for name in self.vocabularies}
+        ids = {name: self.ids(name, clues[name]) for name in self.vocabularies}
+        if self.pieces:
+            ids[PIECES] = self.pieces([passage.text for passage in passages], clues.units)
+        return clues.units, ids
+
+    def unknown(self, ids: Ids) -> NDArray[np.bool_]:
+        """(units,): whether the model has no entry for a unit."""
+        return np.asarray(ids[PIECES][:, 0] == self.pieces.unknown if self.pieces else ids["unit"] == UNKNOWN)
 
     def clues(self, passages: Sequence[Passage]) -> Clues:
         texts = [passage.text for passage in passages]

@@ -82,8 +82,8 @@ class ModelFiles:
         return safetensors.numpy.load(self.files[name])
 
 
-def check_destination(folder: Path) -> list[Path]:
-    """Refuse a place where a model cannot or must not be written. Return the user's own files there."""
+def check_place(folder: Path) -> None:
+    """Refuse a place where a folder cannot be written in one step."""
     parent = next(parent for parent in (folder.resolve() / "_").parents[1:] or [folder] if parent.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise SpanloomError(
@@ -94,6 +94,11 @@ def check_destination(folder: Path) -> list[Path]:
             f"{folder} is the working folder or a mount point, which cannot be replaced in one step. "
             f"Name a folder inside it, such as {folder / 'model'}."
         )
+
+
+def check_destination(folder: Path) -> list[Path]:
+    """Refuse a place where a model cannot or must not be written. Return the user's own files there."""
+    check_place(folder)
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return []
     try:

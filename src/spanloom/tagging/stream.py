@@ -16,6 +16,7 @@ from spanloom.text.rules import Rules
 from spanloom.text.windows import Window
 
 GROUP_CHARACTERS = 16_384  # one thread's job at a time: enough to sort into batches of like length
+ENCODER_GROUP_CHARACTERS = 2048  # a pretrained encoder takes seconds over even this much
 _RECORD_COST = 4  # in characters, so that a stream of empty texts fills groups too
 
 Job = TypeVar("Job")
@@ -52,7 +53,7 @@ class Pipeline:
                 return group, self.decoder.typed(group.passages())
             return group, self.decoder(group.passages(), given_words, self._blocked) if self.decoder else []
 
-        for group, decoded in _in_order(decode, self._groups(records, given_words, given_spans), threads):
+        for group, decoded in in_order(decode, self._groups(records, given_words, given_spans), threads):
             for (record, window), result in zip(group.windows, decoded, strict=True):
                 record.add(window, result, self._notes)
             yield from (record.finish(self.decoder, min_score) for record in group.completes)
@@ -100,6 +101,9 @@ class Pipeline:
         self, records: Iterable[str | Doc], given_words: bool = False, given_spans: bool = False
     ) -> Iterator[_Group]:
         group, columns = _Group(), self.decoder.featurizer.columns if self.decoder else 0
+        full = (
+            ENCODER_GROUP_CHARACTERS if self.decoder and self.decoder.featurizer.pieces else GROUP_CHARACTERS
+        )
         for index, given in enumerate(records):
             if not isinstance(given, str | Doc):
                 raise TypeError(f"the item at index {index} is {given!r:.60}, not a string or a Doc")
@@ -108,21 +112,21 @@ class Pipeline:
             mentions = given_mentions(given, index) if given_spans else ()
             record = Pending(given, text, words, () if given_spans else self._matches(text), mentions)
             for window in self.decoder.windowing(text) if self.decoder else ():
-                if group.size >= GROUP_CHARACTERS:
+                if group.size >= full:
                     yield group
                     group = _Group()
                 group.windows.append((record, window))
                 group.size += window.end - window.start
             group.completes.append(record)
             group.size += _RECORD_COST if self.decoder else _RECORD_COST + len(text)
-            if group.size >= GROUP_CHARACTERS:
+            if group.size >= full:
                 yield group
                 group = _Group()
         if group.completes:
             yield group
 
 
-def _in_order(work: Callable[[Job], Result], jobs: Iterator[Job], threads: int) -> Iterator[Result]:
+def in_order(work: Callable[[Job], Result], jobs: Iterator[Job], threads: int) -> Iterator[Result]:
     """`map` on a pool that lives only for this call, so a fork never inherits one."""
     first = list(islice(jobs, 2 if threads > 1 else 0))
     if len(first) < 2:

@@ -2,10 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
-
-from safetensors import SafetensorError
 
 from spanloom.errors import SpanloomError, quote, some, warn
 from spanloom.files import PathLike
@@ -13,6 +11,7 @@ from spanloom.formats.rules_file import read_rules
 from spanloom.formats.word_lists import WordLists
 from spanloom.tagging.assembly import assemble, with_layer
 from spanloom.tagging.folder import ModelFiles
+from spanloom.tagging.scorers import Scorer
 from spanloom.text.doc import Doc
 from spanloom.text.overlaps import Layout
 
@@ -22,12 +21,12 @@ HISTORY = "history.jsonl"
 class Tagger:
     """Get one from `spanloom.train` or `spanloom.load`. Any number of threads may share it."""
 
-    def __init__(self, model: ModelFiles, threads: int | None = None) -> None:
+    def __init__(self, model: ModelFiles, threads: int | None = None, scorers: Sequence[Scorer] = ()) -> None:
         if threads is not None and threads < 1:
             raise SpanloomError(f"threads must be at least 1, not {threads}.")
-        self._model = model
-        self._pipeline = assemble(model)
-        self._threads = threads or min(_usable_cores(), 8)  # past that, threads only wait for the GIL
+        self._model, self._scorers = model, scorers
+        self._pipeline = assemble(model, scorers)
+        self._threads = threads or min(usable_cores(), 8)  # past that, threads only wait for the GIL
 
     def __repr__(self) -> str:
         return f"<Tagger for {', '.join(self.labels)}>"
@@ -110,7 +109,7 @@ class Tagger:
         if rules is None and not dictionary and not block:
             return self
         layer = read_rules(rules, dictionary, block, encoding)
-        tagger = Tagger(with_layer(self._model, layer, forced=True), self._threads)
+        tagger = Tagger(with_layer(self._model, layer, forced=True), self._threads, self._scorers)
         if idle := sorted(layer.blocked.keys() - tagger.labels):
             warn(f"a block list is for {some(idle)}, but the labels are: {some(tagger.labels, 30)}.")
         return tagger
@@ -119,20 +118,5 @@ class Tagger:
         self._model.write(path)
 
 
-def load(path: PathLike, threads: int | None = None) -> Tagger:
-    """Open a model folder. `threads` is how many cores one call may use: by default all, up to 8."""
-    model = ModelFiles.read(path)
-    try:
-        return Tagger(model, threads)
-    except SpanloomError:
-        raise
-    except (LookupError, TypeError, ValueError, SafetensorError) as error:
-        raise SpanloomError(f"{path} is damaged: its manifest does not fit its files ({error!r}).") from error
-
-
-def loaded(model: PathLike | Tagger) -> Tagger:
-    return model if isinstance(model, Tagger) else load(model)
-
-
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -4,25 +4,27 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-import safetensors.torch
+import safetensors.numpy
 import torch
 from safetensors import SafetensorError, safe_open
-from torch import Tensor
+from torch import Tensor, nn
 
 from spanloom.errors import SpanloomError
 from spanloom.files import replacing_file
-from spanloom.networks.network import Network
+
+Net = TypeVar("Net", bound=nn.Module)
 
 
 @dataclass
-class State:
+class State(Generic[Net]):
     """All that the next step depends on. Randomness is not here: it follows from the seed and the step."""
 
-    network: Network
-    average: Network  # of the recent weights: this is what is judged and kept
+    network: Net
+    average: Net  # of the recent weights, or else the network itself: this is what is judged and kept
     optimizer: torch.optim.Optimizer
+    scaler: torch.amp.GradScaler
     step: int = 0
     epoch_loss: float = 0.0  # summed over the epoch so far
     history: list[dict[str, Any]] = field(default_factory=list)
@@ -34,20 +36,21 @@ class Checkpoint:
     path: Path
     identity: Mapping[str, Any]  # whatever must be unchanged for a run to go on, by the name a user knows
 
-    def save(self, state: State) -> None:
+    def save(self, state: State[Net]) -> None:
         tensors = {f"network/{name}": value for name, value in state.network.state_dict().items()}
-        tensors |= {f"average/{name}": value for name, value in state.average.state_dict().items()}
+        if state.average is not state.network:
+            tensors |= {f"average/{name}": value for name, value in state.average.state_dict().items()}
         tensors |= {f"best/{name}": value for name, value in state.best.items()}
         for index, moments in state.optimizer.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": value for name, value in moments.items()}
         progress = {"step": state.step, "epoch_loss": state.epoch_loss, "history": state.history}
+        progress["scaler"] = state.scaler.state_dict()
         notes = {"identity": json.dumps(self.identity), "progress": json.dumps(progress)}
-        with replacing_file(self.path) as draft:
-            safetensors.torch.save_file(
-                {name: value.cpu().contiguous() for name, value in tensors.items()}, draft, notes
-            )
+        with replacing_file(self.path) as draft:  # as arrays, since tied weights share their memory
+            arrays = {name: value.cpu().contiguous().numpy() for name, value in tensors.items()}
+            safetensors.numpy.save_file(arrays, draft, notes)
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: State[Net]) -> None:
         groups: dict[str, dict[str, Tensor]] = {"best": {}}
         try:
             with safe_open(self.path, "pt") as file:
@@ -67,7 +70,9 @@ class Checkpoint:
                 "Put them back, or train again without --resume."
             )
         state.network.load_state_dict(groups.pop("network"))
-        state.average.load_state_dict(groups.pop("average"))
+        if "average" in groups:
+            state.average.load_state_dict(groups.pop("average"))
+        state.scaler.load_state_dict(progress["scaler"])
         state.best = groups.pop("best")
         moments = {int(index): values for index, values in groups.items()}
         state.optimizer.load_state_dict(state.optimizer.state_dict() | {"state": moments})

@@ -1,5 +1,6 @@
 """The one typed config. A preset is a TOML file of its settings."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -20,6 +21,23 @@ _REMEDIES = {
     "groups": 'Give auto, one, domains, or groups of labels such as "A,B;C"',
 }
 
+NO_ENCODER = "none"
+ENCODER_SETTINGS = "encoder_layers", "frozen_layers", "encoder_learning_rate", "layer_decay", "precision"
+# With a pretrained encoder, these take the place of the defaults.
+FINE_TUNING = {
+    "unit_width": 0,
+    "bigram_width": 0,
+    "spelling_width": 0,
+    "shape_width": 0,
+    "dropout": 0.1,
+    "averaging": 0.0,
+    "learning_rate": 1e-3,
+    "schedule": "linear",
+    "warmup": 0.1,
+    "weight_decay": 0.01,
+    "clip": 1.0,
+    "max_batch_size": 32,
+}
 
 Model = Literal["rules", "hmm", "crf", "network"]
 
@@ -58,13 +76,25 @@ class Config(BaseModel):
     shape_width: int = Field(8, ge=0, le=4096)
     dictionary_width: int = Field(32, ge=1, le=4096)
     hidden_width: int = Field(64, ge=1, le=4096)
-    layers: int = Field(1, ge=1, le=16)
+    layers: int = Field(1, ge=0, le=16)
     attention_width: int = Field(0, ge=0, le=4096)
     cnn_width: int = Field(0, ge=0, le=4096, multiple_of=2)
     head: Literal["crf", "softmax", "boundary-type"] = "crf"
     class_weight: float = Field(1.0, ge=0)
     max_vocabulary: int = Field(50_000, ge=1)
     min_bigram_count: int = Field(2, ge=1)
+
+    # A pretrained encoder
+    encoder: str = Field(NO_ENCODER, min_length=1)
+    encoder_layers: int | None = Field(None, ge=1)
+    frozen_layers: int = Field(0, ge=0)
+    encoder_learning_rate: float = Field(5e-5, gt=0, le=1e30)
+    layer_decay: float = Field(1.0, gt=0, le=1)
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+
+    # Another domain, and a teacher
+    adapt_weight: float = Field(0.1, gt=0, le=100)
+    temperature: float = Field(1.0, gt=0, le=100)
 
     # Several heads, and two stages
     groups: Literal["auto", "one", "domains"] | dict[str, list[str]] = "auto"
@@ -89,6 +119,7 @@ class Config(BaseModel):
     bigram_dropout: float = Field(0.3, ge=0, lt=1)
     mention_swap: float | None = Field(None, ge=0, le=1)
     averaging: float = Field(0.2, ge=0, le=1)
+    adversarial: float = Field(0.0, ge=0, le=100)
 
     # Optimisation
     optimizer: Literal["adamw", "sgd"] = "adamw"
@@ -98,11 +129,22 @@ class Config(BaseModel):
     weight_decay: float | None = Field(None, ge=0, le=10)
     clip: float = Field(5.0, gt=0)
     batch_size: int | None = Field(None, ge=1)
+    max_batch_size: int = Field(128, ge=1)
+    accumulation: int | None = Field(None, ge=1)
     epochs: int | None = Field(None, ge=1)
     patience: int | None = Field(None, ge=1)
     checkpoint_steps: int = Field(500, ge=1)
 
-    @field_validator("model", "units", "scheme", "spelling", "head", "optimizer", "schedule", mode="before")
+    @field_validator("encoder", mode="before")
+    @classmethod
+    def _as_named(cls, value: object) -> object:
+        """A name or a folder keeps its case."""
+        name = os.fspath(value) if isinstance(value, os.PathLike) else value
+        return name.lower() if isinstance(name, str) and name.lower() in (NO_ENCODER, "auto") else name
+
+    @field_validator(
+        "model", "units", "scheme", "spelling", "head", "optimizer", "schedule", "precision", mode="before"
+    )
     @classmethod
     def _any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
@@ -133,7 +175,31 @@ class Config(BaseModel):
 
     def resolved(self) -> dict[str, Any]:
         """The settings that bear on this kind of model."""
-        return {name: value for name, value in self if takes(self.model, name)}
+        return {name: value for name, value in self if self.takes(name)}
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that must be unchanged for a run to be resumed."""
+        return {f"setting {name}": value for name, value in self if name != "checkpoint_steps"}
+
+    @property
+    def pretrained(self) -> bool:
+        return self.encoder != NO_ENCODER
+
+    def takes(self, name: str) -> bool:
+        return takes(self.model, name) and (self.pretrained or name not in ENCODER_SETTINGS)
+
+    def fine_tuning(self) -> "Config":
+        """A copy with the defaults that suit a pretrained encoder, if it has one."""
+        if not self.pretrained:
+            if idle := [name for name in ENCODER_SETTINGS if name in self.model_fields_set]:
+                raise SpanloomError(
+                    f"the setting {idle[0]} needs a pretrained encoder. Leave it out, or train bert-crf."
+                )
+            return self
+        if self.adversarial and self.frozen_layers:
+            raise SpanloomError("frozen_layers freezes the embeddings that adversarial moves. Leave out one.")
+        unset = FINE_TUNING.keys() - self.model_fields_set
+        return self.model_copy(update={name: FINE_TUNING[name] for name in unset})
 
     def but(self, **defaults: object) -> "Config":
         """A copy in which these values fill the settings that are still open."""
@@ -167,6 +233,12 @@ def require(model: str, name: str, shown: str, remedy: str = "Leave it out") -> 
             "network", "a network such as bilstm-crf"
         )
         raise SpanloomError(f"the {model} model cannot use {shown}. {remedy}, or train {others}.")
+
+
+def with_encoder(settings: Mapping[str, Any] | None, encoder: PathLike | None) -> dict[str, Any]:
+    if encoder is not None and "encoder" in (settings or {}):
+        raise SpanloomError("--encoder and the setting encoder both name the encoder. Leave out one.")
+    return dict(settings or {}) | ({} if encoder is None else {"encoder": encoder})
 
 
 def load_config(preset: PathLike, settings: Mapping[str, Any] | None = None) -> Config:

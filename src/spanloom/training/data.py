@@ -100,6 +100,16 @@ def _usable(records: Iterable[Doc], role: str) -> list[Doc]:
     return docs
 
 
+def texts_of(records: Iterable[str | Doc], option: str) -> list[str]:
+    """The texts that are not blank."""
+    if isinstance(records, str | os.PathLike | Doc):
+        raise TypeError(f"{option} takes several texts, such as a list. For a file's, use spanloom.read.")
+    texts = ((record if isinstance(record, Doc) else Doc(record)).text for record in records)
+    if kept := [text for text in texts if text.strip()]:
+        return kept
+    raise SpanloomError(f"what was given to {option} holds no text.")
+
+
 def trimmed(docs: Iterable[Doc]) -> list[Doc]:
     """The records with one of each span, and none that starts or ends with white space."""
     kept = []

@@ -37,6 +37,8 @@ class Batch:
     heads: Sequence[HeadBatch]
     classes: Indices  # (rows, classes)
     mentions: Mentions | None
+    taught: Sequence[Scores] = ()  # a teacher's scores (rows, units, tags) for each head, in place of labels
+    foreign: bool = False  # whether it is unlabelled text of the domain to adapt to
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Examples:
     classes: Indices  # (examples, classes)
     mentions: Mentions | None  # for a typer
     misaligned: Sequence[tuple[Doc, Span]]  # the spans that start or end inside a unit
+    taught: Sequence[Scores] = ()  # each (units, tags)
+    foreign: bool = False
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -63,7 +67,8 @@ class Examples:
             heads.append(HeadBatch(head.tag_sets[choices], leanings, labels))
         ids = {name: values[index] for name, values in self.ids.items()}
         mentions = self.mentions and self.mentions.of(rows)
-        return Batch(ids, self.lengths[rows], self.weights[rows], heads, self.classes[rows], mentions)
+        given = heads, self.classes[rows], mentions, [scores[index] for scores in self.taught]
+        return Batch(ids, self.lengths[rows], self.weights[rows], *given, self.foreign)
 
 
 class _Piece(NamedTuple):
@@ -108,7 +113,7 @@ class Encoding:
             weights.append(doc.weight)
             classes += [numbers[name].get(doc.classes.get(name, ""), UNLABELLED) for name in numbers]
         return Examples(
-            {name: np.concatenate([part.pop(name) for part in ids]) for name in self.featurizer.vocabularies},
+            {name: np.concatenate([part.pop(name) for part in ids]) for name in list(ids[0] if ids else ())},
             [head.finish() for head in heads],
             np.cumsum([0, *lengths[:-1]]),
             np.array(lengths, np.int64),
@@ -117,6 +122,9 @@ class Encoding:
             mentions.finish() if mentions else None,
             misaligned,
         )
+
+    def unlabelled(self, texts: Iterable[str]) -> Examples:
+        return self(Doc(text) for text in texts)
 
     def passages(self, docs: Iterable[Doc]) -> Iterator[Passage]:
         return (piece.passage for piece in self._pieces(docs))

@@ -22,6 +22,7 @@ from spanloom.training.package import WEIGHTS, chain_names
 
 TOLERANCE = 1e-4  # of the largest score, when that is above 1
 _PROBE_LENGTHS = (1, 2, 7, 8, 300, 1100)
+_ENCODER_PROBE_LENGTHS = (1, 2, 7, 8, 150)  # which cost it as much as a thousand times those
 _ROWS, _UNITS = {0: "rows"}, {0: "rows", 1: "units"}  # the axes whose sizes vary
 
 
@@ -73,7 +74,8 @@ def export(network: Network, ids: Ids) -> tuple[list[Graph], dict[str, NDArray[A
 
 def verify(network: Network, ids: Ids, scorer: Scorer, typer: Scorer | None = None) -> None:
     """Compare the scores of rows of lengths that the export never saw, alone and in one batch."""
-    for probe in [*([length] for length in _PROBE_LENGTHS), list(_PROBE_LENGTHS)]:
+    sizes = list(_ENCODER_PROBE_LENGTHS if network.transformer else _PROBE_LENGTHS)
+    for probe in [*([size] for size in sizes), sizes]:
         batch, lengths = _rows(ids, probe)
         trained, exported = list(network.score(batch, lengths)), list(scorer(batch, lengths))
         if network.typer and typer:

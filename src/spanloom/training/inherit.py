@@ -13,11 +13,12 @@ from spanloom.tagging.folder import ModelFiles
 from spanloom.text.doc import Doc, Span
 from spanloom.text.overlaps import Layout, Scope
 from spanloom.text.units import Indices
-from spanloom.training.config import Config
+from spanloom.training.building import require_float
+from spanloom.training.config import NO_ENCODER, Config
 from spanloom.training.distant import with_room
 from spanloom.training.examples import Encoding
 
-_SHAPE = {"units", "scheme", "spelling", "layers", "head"} | {
+_SHAPE = {"units", "scheme", "spelling", "layers", "head", "encoder", "encoder_layers"} | {
     n for n in Config.model_fields if n.endswith("_width")
 }
 _HANDICAP = 5.0  # on the bias of what is new, so that the network starts out tagging as it did
@@ -25,18 +26,21 @@ _HANDICAP = 5.0  # on the bias of what is new, so that the network starts out ta
 
 def inherited_config(config: Config, base: ModelFiles) -> Config:
     """The network keeps its shape. The other settings are the new run's."""
-    earlier = base.manifest["config"]
+    earlier = {"encoder": NO_ENCODER} | base.manifest["config"]
+    require_float(base, "--init")
     if earlier["typer_width"]:
         raise SpanloomError(
             "a two-stage model cannot be continued with --init. Train it again on all the data."
         )
-    for name in sorted(_SHAPE & config.model_fields_set):
-        if getattr(config, name) != earlier[name]:
+    shape = _SHAPE & earlier.keys()
+    for name in sorted(shape & config.model_fields_set):
+        any_encoder = name == "encoder" and config.encoder == "auto" and earlier[name] != NO_ENCODER
+        if getattr(config, name) != earlier[name] and not any_encoder:
             raise SpanloomError(
                 f"the model given to --init has {name}={earlier[name]}, and cannot be continued with "
                 f"{name}={getattr(config, name)}. Leave out that setting, or the preset that has it."
             )
-    return config.model_copy(update={name: earlier[name] for name in _SHAPE})
+    return config.model_copy(update={name: earlier[name] for name in shape})
 
 
 def with_old_labels(docs: Sequence[Doc], base: ModelFiles, layout: Layout) -> list[Doc]:

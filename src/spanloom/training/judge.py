@@ -12,7 +12,6 @@ from spanloom.metrics.scores import evaluate, judged
 from spanloom.tagging.assembly import assemble
 from spanloom.tagging.calibration import Calibration
 from spanloom.tagging.decoder import Decoder
-from spanloom.tagging.featurizer import UNKNOWN
 from spanloom.tagging.folder import ModelFiles
 from spanloom.text.doc import Doc, is_matched
 from spanloom.text.overlaps import Layout
@@ -20,10 +19,10 @@ from spanloom.training.data import trimmed
 from spanloom.training.examples import Encoding
 
 
-def judge(model: ModelFiles, dev: Sequence[Doc]) -> dict[str, Any]:
+def judge(model: ModelFiles, dev: Sequence[Doc], threads: int = 1) -> dict[str, Any]:
     """The manifest's entries for the dev scores, and for the heads with their calibration fitted."""
     pipeline = assemble(model)
-    predicted = list(pipeline(dev))
+    predicted = list(pipeline(dev, threads))
     scores = evaluate(dev, predicted)
     if not scores.f1:
         warn("the model finds nothing right in the dev data. Check that its labels mean what training's do.")
@@ -65,8 +64,8 @@ def judge(model: ModelFiles, dev: Sequence[Doc]) -> dict[str, Any]:
 def _reach(decoder: Decoder, dev: Sequence[Doc]) -> dict[str, float]:
     layout = Layout([head.scope for head in decoder.heads])
     examples = Encoding(decoder.windowing, decoder.featurizer, layout)(trimmed(dev))
-    units = examples.ids["unit"]
+    unknown = decoder.featurizer.unknown(examples.ids)
     return {
-        "unknown_unit_share": np.count_nonzero(units == UNKNOWN) / max(len(units), 1),
+        "unknown_unit_share": np.count_nonzero(unknown) / max(len(unknown), 1),
         "unreachable_spans": len(examples.misaligned),
     }

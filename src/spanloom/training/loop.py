@@ -1,137 +1,187 @@
-"""The one training loop."""
+"""The one training loop. It trains taggers, students and masked language models."""
 
 import copy
 import math
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from spanloom.errors import SpanloomError
-from spanloom.metrics.scores import evaluate
-from spanloom.networks.network import Network
-from spanloom.tagging.decoder import BATCH_UNITS
-from spanloom.tagging.featurizer import like_lengths
-from spanloom.text.doc import Doc, is_matched
-from spanloom.training.candidates import weighed
-from spanloom.training.checkpoint import Checkpoint, State
+from spanloom.networks.transformer import Transformer
+from spanloom.training.checkpoint import Checkpoint, Net, State
 from spanloom.training.config import Config
-from spanloom.training.data import trimmed
-from spanloom.training.examples import Batch, Examples
-from spanloom.training.objective import Objective
-from spanloom.training.plan import Plan
+from spanloom.training.examples import Batch
+from spanloom.training.machine import Machine
+from spanloom.training.optimizer import make_optimizer, set_rates
 from spanloom.training.progress import Progress
+
+_STEPS_TO_ESTIMATE = 5
+
+
+@dataclass(frozen=True)
+class Course(Generic[Net]):
+    """What a network is to learn."""
+
+    config: Config  # with no setting left open
+    steps_per_epoch: int
+    units: int  # in an epoch, for the estimate of time
+    weight: float  # of an epoch's examples together
+    # One epoch for so many processes. Each step is some batches, whose gradients are added up.
+    steps: Callable[[np.random.Generator, int], Iterator[Sequence[Batch]]]
+    loss: Callable[[Net, Batch], Tensor]  # summed over the batch
+    review: Callable[[Net], dict[str, Any]]  # the dev figures: `dev_loss`, and `dev_f1` if there is one
 
 
 def fit(
-    plan: Plan,
-    network: Network,
-    objective: Objective,
-    dev: Sequence[Doc],
+    course: Course[Net],
+    network: Net,
+    machine: Machine,
     seed: int,
     checkpoint: Checkpoint | None = None,
     resume: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> list[dict[str, Any]]:
     """Train the network, leave it with its best epoch's weights, and return the history."""
-    state = State(network, copy.deepcopy(network).eval(), _optimizer(network, plan.config))
-    if checkpoint and resume:
+    config = course.config
+    assert config.epochs
+    assert config.patience
+    steps, state = config.epochs * course.steps_per_epoch, _begin(network, config, machine)
+    if checkpoint and resume and checkpoint.path.exists():
         checkpoint.restore(state)
-    dev_examples = plan.encoding(weighed([*plan.job.docs, *trimmed(dev)])[len(plan.job.docs) :])
-    steps = plan.epochs * plan.steps_per_epoch
+    if machine.agreed(state.step) != state.step:
+        raise SpanloomError("the processes found different checkpoints. Give -o a folder that they share.")
+    first, seconds, units = state.step, 0.0, 0
 
-    while state.step < steps and len(state.history) - best_epoch(state.history) < plan.patience:
-        epoch, done = divmod(state.step, plan.steps_per_epoch)
-        for batch in islice(plan.batches(np.random.default_rng([seed, epoch])), done, None):
-            seed_torch(seed, state.step + 1, network.device)
-            state.epoch_loss += _step(plan, state, objective, batch, steps)
+    while state.step < steps and len(state.history) - best_epoch(state.history) < config.patience:
+        epoch, done = divmod(state.step, course.steps_per_epoch)
+        for batches in islice(
+            course.steps(np.random.default_rng([seed, epoch]), machine.processes), done, None
+        ):
+            started = time.perf_counter()
+            state.epoch_loss += _step(course, state, machine, batches, seed, steps)
             state.step += 1
-            finished = None
-            if state.step % plan.steps_per_epoch == 0:
-                finished = _finish_epoch(plan, state, dev, dev_examples)
-            if checkpoint and (finished or state.step % plan.config.checkpoint_steps == 0):
+            if state.step > first + 1:  # the first also sets things up
+                seconds += time.perf_counter() - started
+                units += sum(int(batch.lengths.sum()) for batch in batches)
+            finished = None if state.step % course.steps_per_epoch else _finish_epoch(course, state, machine)
+            if checkpoint and not machine.rank and (finished or state.step % config.checkpoint_steps == 0):
                 checkpoint.save(state)
-            if progress:
-                progress(Progress(state.step, steps, plan.epochs, finished))
+            if progress and not machine.rank:
+                left = (steps - state.step) / course.steps_per_epoch * course.units * seconds / max(units, 1)
+                estimate = left if state.step - first > _STEPS_TO_ESTIMATE else None
+                progress(Progress(state.step, steps, config.epochs, finished, estimate))
 
     network.load_state_dict(state.best)
-    network.eval()
+    network.zero_grad()
+    if transformer := _transformer(network.eval()):
+        transformer.precision = torch.float32
     return state.history
 
 
 def best_epoch(history: Sequence[Mapping[str, Any]]) -> int:
     """The epoch with the highest dev F1, and among equals or with none the lowest dev loss; 0 before any."""
-    return max(history, key=lambda line: (line["dev_f1"] or 0, -line["dev_loss"]))["epoch"] if history else 0
+    if not history:
+        return 0
+    return int(max(history, key=lambda line: (line.get("dev_f1") or 0, -line["dev_loss"]))["epoch"])
 
 
-def seed_torch(seed: int, step: int, device: torch.device) -> None:
-    value = int(np.random.SeedSequence([seed, step, 1]).generate_state(1)[0])
-    torch.default_generator.manual_seed(value)
-    if device.type != "cpu":
-        torch.get_device_module(device).manual_seed(value)
+def _begin(network: Net, config: Config, machine: Machine) -> State[Net]:
+    if transformer := _transformer(network):
+        transformer.precision = machine.precision(config.precision)
+    optimizer = make_optimizer(network, transformer, config)
+    half = bool(transformer and transformer.precision == torch.float16)  # where small gradients vanish
+    scaler = torch.amp.GradScaler(machine.device.type, init_scale=1024.0, enabled=half)
+    return State(network, copy.deepcopy(network) if config.averaging else network, optimizer, scaler)
 
 
-def _step(plan: Plan, state: State, objective: Objective, batch: Batch, steps: int) -> float:
-    config, network = plan.config, state.network
-    for group in state.optimizer.param_groups:
-        group["lr"] = _learning_rate(config, state.step, steps)
-    network.train()
-    loss = objective(network, batch)
+def _step(
+    course: Course[Net], state: State[Net], machine: Machine, batches: Sequence[Batch], seed: int, steps: int
+) -> float:
+    config, network = course.config, state.network
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    set_rates(state.optimizer, config, state.step, steps)
     state.optimizer.zero_grad()
-    # Dividing by the usual size of a batch, not this one's, lets a record's weight count in full.
-    (loss * plan.steps_per_epoch / plan.examples.weights.sum()).backward()
-    norm = torch.nn.utils.clip_grad_norm_(network.parameters(), config.clip, foreach=True)
-    if not math.isfinite(loss.item() + norm.item()):
-        largest = max(
-            float(value.detach().abs().nan_to_num(math.inf).max()) for value in network.parameters()
-        )
-        raise SpanloomError(
-            f"training diverged at step {state.step + 1}: the loss is {loss.item():g}, the gradient's norm "
-            f"{norm.item():g} and the largest weight {largest:g}. Lower the learning rate, now "
-            f"{config.learning_rate:g}, with --set learning_rate=…, or the gradient limit with --set clip=…."
-        )
-    state.optimizer.step()
-    with torch.no_grad():  # the memory is short at first, while the weights are still far from good
-        memory = max(1.0, min(config.averaging * steps, state.step / 4))
-        for average, value in zip(state.average.parameters(), network.parameters(), strict=True):
-            average.lerp_(value, 1 / memory)
+    if not network.training:
+        network.train()
+
+    def backward() -> Tensor:
+        total = torch.zeros((), device=machine.device)
+        for part, batch in islice(enumerate(batches), machine.rank, None, machine.processes):
+            machine.seed(seed, state.step + 1, part)
+            loss = course.loss(network, batch)
+            # Dividing by the usual size of a batch, not this one's, lets a record's weight count in full.
+            scaled: Any = state.scaler.scale(loss * course.steps_per_epoch / course.weight)
+            scaled.backward()
+            total += loss.detach()
+        return total
+
+    loss = backward()
+    if config.adversarial:
+        with perturbed(network, config.adversarial):
+            backward()
+    if machine.processes > 1:
+        for weight in weights:
+            weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
+        machine.add_up([loss, *(weight.grad for weight in weights if weight.grad is not None)])
+    state.scaler.unscale_(state.optimizer)
+    norm = torch.nn.utils.clip_grad_norm_(weights, config.clip, foreach=True).item()
+    # In float16 a gradient may overflow. The scaler then skips the step, and scales less.
+    if not math.isfinite(loss.item() + (0 if state.scaler.is_enabled() else norm)):
+        raise _diverged(config, state, loss.item(), norm)
+    state.scaler.step(state.optimizer)
+    state.scaler.update()
+    if config.averaging:
+        with torch.no_grad():  # the memory is short at first, while the weights are still far from good
+            memory = max(1.0, min(config.averaging * steps, state.step / 4))
+            for average, value in zip(state.average.parameters(), network.parameters(), strict=True):
+                average.lerp_(value, 1 / memory)
     return loss.item()
 
 
-def _finish_epoch(plan: Plan, state: State, dev: Sequence[Doc], examples: Examples) -> dict[str, Any]:
-    network, plain = state.average, Objective(plan.encoding.layout, plan.config.class_weight)
-    scores = evaluate(dev, plan.pipeline(network)(dev))
-    with torch.inference_mode():
-        batches = map(examples.batch, like_lengths(examples.lengths, BATCH_UNITS))
-        dev_loss = sum(plain(network, batch).item() for batch in batches)
-    judged = not all(map(is_matched, dev))  # matches can show a span to be right, but never wrong
+@contextmanager
+def perturbed(network: nn.Module, distance: float) -> Iterator[None]:
+    """Move the embeddings so far up their gradient, for a while (FGM: Miyato, Dai and Goodfellow 2017)."""
+    tables: list[Tensor] = [module.weight for module in network.modules() if isinstance(module, nn.Embedding)]
+    if transformer := _transformer(network):
+        tables = [transformer.table]
+    moved = [(table.data, table.data.clone(), table.grad) for table in tables if table.grad is not None]
+    norm = math.hypot(*(gradient.norm().item() for _, _, gradient in moved))
+    for table, _, gradient in moved if 0 < norm < math.inf else ():
+        table.add_(gradient, alpha=distance / norm)
+    yield
+    for table, original, _ in moved:
+        table.copy_(original)
+
+
+def _finish_epoch(course: Course[Net], state: State[Net], machine: Machine) -> dict[str, Any]:
     line = {
         "epoch": len(state.history) + 1,
         "step": state.step,
-        "train_loss": state.epoch_loss / plan.examples.weights.sum().item(),
-        "dev_loss": dev_loss / (examples.weights.sum().item() or 1),
-        "dev_precision": scores.precision if judged else None,
-        "dev_recall": scores.recall,
-        "dev_f1": scores.f1 if judged else None,
-    } | ({"dev_classes": dict(scores.classes)} if scores.classes else {})
+        "train_loss": state.epoch_loss / course.weight,
+    }
+    line = machine.agreed(line | course.review(state.average.eval()))
     state.history.append(line)
     state.epoch_loss = 0.0
     if best_epoch(state.history) == line["epoch"]:
-        state.best = {name: value.clone() for name, value in network.state_dict().items()}
+        state.best = {name: value.to("cpu", copy=True) for name, value in state.average.state_dict().items()}
     return line
 
 
-def _optimizer(network: Network, config: Config) -> torch.optim.Optimizer:
-    assert config.weight_decay is not None
-    if config.optimizer == "sgd":
-        return torch.optim.SGD(network.parameters(), momentum=0.9, weight_decay=config.weight_decay)
-    return torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay, fused=True)
+def _diverged(config: Config, state: State[Net], loss: float, norm: float) -> SpanloomError:
+    largest = max(float(w.detach().abs().nan_to_num(math.inf).max()) for w in state.network.parameters())
+    return SpanloomError(
+        f"training diverged at step {state.step + 1}: the loss is {loss:g}, the gradient's norm "
+        f"{norm:g} and the largest weight {largest:g}. Lower the learning rate, now "
+        f"{config.learning_rate:g}, with --set learning_rate=…, or the gradient limit with --set clip=…."
+    )
 
 
-def _learning_rate(config: Config, step: int, steps: int) -> float:
-    assert config.learning_rate
-    elapsed, warmth = step / steps, min(1.0, (step + 1) / max(config.warmup * steps, 1))
-    decay = {"linear": 1 - elapsed, "cosine": (1 + math.cos(math.pi * elapsed)) / 2, "constant": 1.0}
-    return config.learning_rate * warmth * decay[config.schedule]
+def _transformer(network: nn.Module) -> Transformer | None:
+    return next((module for module in network.modules() if isinstance(module, Transformer)), None)

@@ -3,78 +3,96 @@
 import copy
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from spanloom.errors import SpanloomError
+from spanloom.metrics.scores import evaluate
 from spanloom.networks.network import Network
 from spanloom.tagging.calibration import Calibration
+from spanloom.tagging.decoder import BATCH_UNITS
+from spanloom.tagging.featurizer import Ids, like_lengths
 from spanloom.tagging.folder import ModelFiles
 from spanloom.tagging.tagger import HISTORY
-from spanloom.text.doc import Doc
+from spanloom.text.doc import Doc, is_matched
+from spanloom.training.candidates import weighed
 from spanloom.training.checkpoint import Checkpoint
-from spanloom.training.data import fingerprint
+from spanloom.training.data import fingerprint, trimmed
+from spanloom.training.examples import Encoding
 from spanloom.training.export import export
 from spanloom.training.imbalance import label_weights
 from spanloom.training.inherit import with_old_labels
-from spanloom.training.job import Job
-from spanloom.training.loop import best_epoch, fit, seed_torch
+from spanloom.training.job import Job, Run
+from spanloom.training.loop import Course, best_epoch, fit
+from spanloom.training.machine import Machine
 from spanloom.training.objective import Objective, Teacher
 from spanloom.training.package import json_lines, package
 from spanloom.training.plan import Plan, make_plan
-from spanloom.training.progress import Progress
 
 GRAPH, TYPER = "network.onnx", "typer.onnx"
 
 
-def fit_network(
-    job: Job,
-    dev: Sequence[Doc],
-    seed: int,
-    checkpoint_path: Path | None,
-    resume: bool,
-    device_name: str,
-    threads: int,
-    progress: Callable[[Progress], None] | None,
-) -> ModelFiles:
-    device, given = _device(device_name), job.docs
+def fit_network(job: Job, dev: Sequence[Doc], run: Run, checkpoint_path: Path | None) -> ModelFiles:
+    machine, given = Machine.of(run.device, run.threads), job.docs
     if base := job.sources.base:
         docs, dev = (with_old_labels(part, base, job.encoding.layout) for part in (given, dev))
         job = replace(job, docs=docs)
     plan = make_plan(job)
-    checkpoint = Checkpoint(checkpoint_path, _identity(job, plan, dev, seed)) if checkpoint_path else None
-    resume = resume and bool(checkpoint and checkpoint.path.exists())
-    with _borrowing_torch(device, threads):
-        seed_torch(seed, 0, device)
-        network = plan.network().to(device)
-        history = fit(
-            plan, network, _objective(plan, network), dev or job.docs, seed, checkpoint, resume, progress
-        )
-        graphs, weights = export(network.cpu(), plan.examples.ids)
-
-    scorer = {"kind": "onnx", "graph": GRAPH, "initializers": graphs[0].initializers}
-    parameters = sum(map(torch.numel, network.parameters()))
-    model = package(replace(plan.job, docs=given), plan.encoding, scorer, weights, parameters)
+    checkpoint = Checkpoint(checkpoint_path, _identity(job, plan, dev, run.seed)) if checkpoint_path else None
+    with machine.borrowed():
+        machine.seed(run.seed, 0)
+        network = plan.network().to(machine.device)
+        course = _course(plan, network, dev or job.docs)
+        history = fit(course, network, machine, run.seed, checkpoint, run.resume, run.progress)
+        network.critic = None
+        model = packaged(network.cpu(), replace(plan.job, docs=given), plan.encoding, plan.examples.ids)
     coverage = {name: vectors.coverage(plan.tallies[name]) for name, vectors in plan.vectors.items()}
-    run = {"best_epoch": best_epoch(history), "vectors": coverage or None}
-    if network.typer:
-        typer = {"graph": TYPER, "initializers": graphs[1].initializers, "calibration": asdict(Calibration())}
-        model = model.but(
-            {"typer": typer | {"threshold": plan.config.domain_threshold}}, {TYPER: graphs[1].data}
-        )
-    return model.but({"training": run}, {GRAPH: graphs[0].data, HISTORY: json_lines(history)})
+    summary = {"best_epoch": best_epoch(history), "vectors": coverage or None}
+    return model.but({"training": summary}, {HISTORY: json_lines(history)})
+
+
+def packaged(network: Network, job: Job, encoding: Encoding, sample: Ids) -> ModelFiles:
+    graphs, weights = export(network, sample)
+    scorer = {"kind": "onnx", "graph": GRAPH, "initializers": graphs[0].initializers}
+    model = package(job, encoding, scorer, weights, sum(map(torch.numel, network.parameters())))
+    if not network.typer:
+        return model.but({}, {GRAPH: graphs[0].data})
+    typer = {"graph": TYPER, "initializers": graphs[1].initializers, "calibration": asdict(Calibration())}
+    files = {GRAPH: graphs[0].data, TYPER: graphs[1].data}
+    return model.but({"typer": typer | {"threshold": job.config.domain_threshold}}, files)
+
+
+def _course(plan: Plan, network: Network, dev: Sequence[Doc]) -> Course[Network]:
+    examples = plan.encoding(weighed([*plan.job.docs, *trimmed(dev)])[len(plan.job.docs) :])
+    plain = Objective(plan.encoding.layout, plan.config.class_weight)
+    judged = not all(map(is_matched, dev))  # matches can show a span to be right, but never wrong
+
+    def review(network: Network) -> dict[str, Any]:
+        scores = evaluate(dev, plan.pipeline(network)(dev))
+        with torch.inference_mode():
+            batches = map(examples.batch, like_lengths(examples.lengths, BATCH_UNITS))
+            loss = sum(plain(network, batch).item() for batch in batches)
+        return {
+            "dev_loss": loss / (examples.weights.sum().item() or 1),
+            "dev_precision": scores.precision if judged else None,
+            "dev_recall": scores.recall,
+            "dev_f1": scores.f1 if judged else None,
+        } | ({"dev_classes": dict(scores.classes)} if scores.classes else {})
+
+    sizes = plan.steps_per_epoch, plan.units, plan.weight
+    return Course(plan.config, *sizes, plan.steps, _objective(plan, network), review)
 
 
 def _objective(plan: Plan, network: Network) -> Objective:
     config, layout, earlier = plan.config, plan.encoding.layout, plan.job.sources.layout
     teacher = Teacher(copy.deepcopy(network).eval(), earlier.labels) if earlier else None
-    weights = label_weights(config, plan.job.docs, layout.labels)
-    return Objective(layout, config.class_weight, weights, config.focal, teacher)
+    weights, lessons = label_weights(config, plan.job.docs, layout.labels), plan.job.sources.lessons
+    return Objective(
+        layout, config.class_weight, weights, config.focal, teacher, lessons.chains if lessons else ()
+    )
 
 
 def _identity(job: Job, plan: Plan, dev: Sequence[Doc], seed: int) -> dict[str, Any]:
@@ -84,6 +102,8 @@ def _identity(job: Job, plan: Plan, dev: Sequence[Doc], seed: int) -> dict[str, 
         "dictionary data": sources.lists,
         "segmenter's data": sources.segmenter and sources.segmenter.manifest["checksums"],
         "initial model's data": sources.base and sources.base.manifest["checksums"],
+        "--adapt-to data": sources.foreign,
+        "teacher or its data": sources.lessons and sources.lessons.digests,
         "vector data": [
             hashlib.sha256(vectors.values.tobytes()).hexdigest() for vectors in plan.vectors.values()
         ],
@@ -92,29 +112,5 @@ def _identity(job: Job, plan: Plan, dev: Sequence[Doc], seed: int) -> dict[str, 
         {"training data": fingerprint(job.docs), "dev data": fingerprint(dev)}
         | {name: hashlib.sha256(json.dumps(value).encode()).hexdigest() for name, value in inputs.items()}
         | {"labels": plan.encoding.layout.labels, "seed": seed}
-        | {f"setting {name}": value for name, value in job.config if name != "checkpoint_steps"}
+        | job.config.identity()
     )
-
-
-@contextmanager
-def _borrowing_torch(device: torch.device, threads: int) -> Iterator[None]:
-    """Give the caller back its random state and its number of threads."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
-            yield
-    finally:
-        torch.set_num_threads(before)
-
-
-def _device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:  # as PyTorch reports a missing backend
-        cause = str(error).partition("\n")[0][:200]
-        raise SpanloomError(
-            f"cannot use device {name!r}: {cause}. Use --device cpu, cuda or cuda:N."
-        ) from None
-    return device

@@ -1,13 +1,13 @@
 """What training minimises on a batch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from spanloom.chain import Scores, expectations
+from spanloom.chain import Chain, Scores, expectations
 from spanloom.chain.logspace import Floats
 from spanloom.networks.heads import Head
 from spanloom.networks.losses import Targets, imitation_loss
@@ -45,9 +45,25 @@ class Objective:
     label_weights: Mapping[str, float] = field(default_factory=dict)
     focal: float = 0.0
     teacher: Teacher | None = None
+    taught_chains: Sequence[Chain] = ()  # of the model whose scores a batch may bring, one for each head
 
     def __call__(self, network: Network, batch: Batch) -> Tensor:
-        scored, heads = network.run(batch.ids, batch.lengths), len(network.heads)
+        ids, lengths = network.tensors(batch.ids, batch.lengths)
+        inputs, states = network.encode(ids, lengths)
+        losses = [network.critic.loss(states, lengths, batch.foreign)] if network.critic else []
+        if batch.taught:
+            losses += self._imitation(network, batch, network.outputs(inputs, states, lengths))
+        elif not batch.foreign:
+            losses += self._labelled(network, batch, network.outputs(inputs, states, lengths))
+        return sum(losses[1:], losses[0])
+
+    def _imitation(self, network: Network, batch: Batch, scored: Sequence[Tensor]) -> Iterator[Tensor]:
+        for number, (head, chain) in enumerate(zip(network.heads, self.taught_chains, strict=True)):
+            targets = Targets(batch.lengths, batch.heads[number].allowed, batch.weights)
+            paths = expectations(chain, batch.taught[number], batch.lengths, batch.weights)
+            yield imitation_loss(scored[number], head.tagset, head.transitions(), targets, paths)
+
+    def _labelled(self, network: Network, batch: Batch, scored: Sequence[Tensor]) -> list[Tensor]:
         taught = self.teacher.network.score(batch.ids, batch.lengths) if self.teacher else ()
         losses = []
         for number, (scope, head, given) in enumerate(
@@ -62,7 +78,7 @@ class Objective:
             else:
                 losses.append(head.loss(scored[number], targets))
 
-        for number, given_class in enumerate(batch.classes.T[:, :, None], heads):
+        for number, given_class in enumerate(batch.classes.T[:, :, None], len(network.heads)):
             values, guess = scored[number], np.exp(taught[number]) if taught else 0.0
             wanted = np.where(given_class == UNLABELLED, guess, given_class == np.arange(values.shape[1]))
             weighted = torch.from_numpy(self.class_weight * batch.weights[:, None] * wanted).to(values)
@@ -75,7 +91,7 @@ class Objective:
             losses.append(
                 network.typer.loss(scored[-1], *(torch.from_numpy(a).to(network.device) for a in given_types))
             )
-        return sum(losses[1:], losses[0])
+        return losses
 
     def _emphasis(self, scope: Scope) -> Floats:
         """The weight of each label of the tagset, and last of none. A detector's is its lightest type's."""

@@ -58,6 +58,8 @@ def package(
         files[DICTIONARY] = json.dumps(sources.lists, ensure_ascii=False).encode("utf-8", "surrogatepass")
         sizes = {label: len(words) for label, words in sources.lists.items()}
         shared["dictionary"] = {"file": DICTIONARY, "words": sizes}
+    if encoder := sources.encoder:
+        files[encoder.entry["file"]], shared["encoder"] = encoder.vocabulary, encoder.entry
     heads = [
         {"scorer": 0, **asdict(scope), "chain": chain_names(number), "calibration": asdict(Calibration())}
         for number, scope in enumerate(layout.scopes)

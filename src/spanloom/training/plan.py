@@ -1,21 +1,18 @@
-"""Settling every open setting of a network from the data, and building the network that they describe."""
+"""Settling every open setting of a network from the data, and drawing its batches."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, product
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from spanloom.errors import SpanloomError, some, warn
-from spanloom.networks.embeddings import Embeddings
-from spanloom.networks.encoders import Encoder
-from spanloom.networks.heads import HEADS
+from spanloom.networks.critic import Critic
 from spanloom.networks.network import Network
-from spanloom.networks.typer import MentionTyper
 from spanloom.tagging.decoder import Decoder
 from spanloom.tagging.featurizer import UNKNOWN
 from spanloom.tagging.heads import Head
@@ -24,6 +21,7 @@ from spanloom.tagging.typer import Typer
 from spanloom.text.doc import Doc, is_matched
 from spanloom.text.units import Indices
 from spanloom.training.augment import Swapper
+from spanloom.training.building import build_network, feature_widths
 from spanloom.training.candidates import weighed
 from spanloom.training.config import Config
 from spanloom.training.distant import favouring_corrected
@@ -31,10 +29,10 @@ from spanloom.training.examples import Batch, Encoding, Examples
 from spanloom.training.imbalance import oversampled
 from spanloom.training.inherit import inherit
 from spanloom.training.job import Job
+from spanloom.training.pace import in_steps, paced
 from spanloom.training.pretrained import Vectors, load_vectors
 from spanloom.training.vocabulary import Tally, count_features
 
-MIN_STEPS = 1000  # however little data there is, a network needs about this many updates
 MAX_CLASS_VALUES = 2000
 
 
@@ -44,38 +42,30 @@ class Plan:
     docs: Sequence[Doc]  # of one epoch
     encoding: Encoding
     examples: Examples
+    others: Sequence[Examples]  # a teacher's, and those of the domain to adapt to
     tallies: Mapping[str, Tally]
     vectors: Mapping[str, Vectors]
-    epochs: int
     steps_per_epoch: int
-    patience: int
 
     @property
     def config(self) -> Config:
         return self.job.config
 
     def network(self) -> Network:
-        config, widths = self.config, _widths(self.job)
-        sizes = {name: len(tally.keys) + 1 for name, tally in self.tallies.items()}
-        embeddings = Embeddings(sizes, widths, config.spelling, config.letter_width or 0)
-        shape = config.hidden_width, config.layers, config.attention_width, config.cnn_width
-        encoder = Encoder(embeddings.width, *shape, config.dropout)
-        heads = [HEADS[config.head](encoder.width, scope.tagset) for scope in self.encoding.layout.scopes]
-        typer = None
-        if types := list(map(len, self.encoding.layout.domains.values())):
-            typer = MentionTyper(
-                embeddings.width, config.hidden_width, config.typer_width, types, config.dropout
-            )
-        network = Network(embeddings, encoder, heads, map(len, self.encoding.classes.values()), typer)
+        config, sources = self.config, self.job.sources
+        sizes = {name: len(tally.keys) for name, tally in self.tallies.items()}
+        network = build_network(config, sizes, self.encoding.layout, self.encoding.classes, sources.encoder)
         for name, vectors in self.vectors.items():
+            table = network.embeddings.get_parameter(f"features.{name}.weight").detach()
             rows, values = (
                 np.searchsorted(self.tallies[name].keys, vectors.keys) + 1,
-                vectors.at_width(widths[name]),
+                vectors.at_width(table.shape[1]),
             )
-            table = embeddings.get_parameter(f"features.{name}.weight").detach()
             table[rows, : values.shape[1]] = torch.from_numpy(values)
-        if self.job.sources.base:
-            inherit(network, self.encoding, self.job.sources.base)
+        if sources.base:
+            inherit(network, self.encoding, sources.base)
+        if sources.foreign:
+            network.critic = Critic(network.encoder.width, config.adapt_weight)
         return network
 
     def pipeline(self, network: Network) -> Pipeline:
@@ -90,20 +80,35 @@ class Plan:
         reading = encoding.windowing, encoding.featurizer, network.score
         return Pipeline(Decoder(*reading, heads, encoding.classes, layout.overlaps, typer))
 
-    def batches(self, random: np.random.Generator) -> Iterator[Batch]:
-        """One epoch, in batches of like length and with some units hidden to train the unknown id."""
+    def steps(self, random: np.random.Generator, processes: int) -> Iterator[list[Batch]]:
+        """One epoch. A step has labelled rows, and its share of any others. Some units are hidden, to
+        train the unknown id."""
         examples = self.examples
         if self.config.mention_swap:
             examples = self.encoding(self._swapper(self.config.mention_swap, random))
         hiding = {name: _hiding(self.config, name, tally.counts) for name, tally in self.tallies.items()}
-        order: Indices = np.argsort(examples.lengths * random.uniform(0.9, 1.1, len(examples)))
-        groups = np.array_split(np.resize(order, max(len(order), self.steps_per_epoch)), self.steps_per_epoch)
-        for index in random.permutation(len(groups)):
-            batch = examples.batch(groups[index])
-            for name, chances in hiding.items():
+        kinds = [(examples, np.arange(len(examples)))]
+        kinds += [
+            (other, np.resize(random.permutation(len(other)), self._rows(other))) for other in self.others
+        ]
+        for batches in in_steps(kinds, self.config, self.steps_per_epoch, random, processes):
+            for batch, (name, chances) in product(batches, hiding.items()):
                 ids = batch.ids[name]
                 ids[random.random(ids.shape, np.float32) < chances[ids]] = UNKNOWN
-            yield batch
+            yield batches
+
+    @property
+    def units(self) -> int:
+        """About how many an epoch has."""
+        return round(sum(each.lengths.mean() * self._rows(each) for each in (self.examples, *self.others)))
+
+    @property
+    def weight(self) -> float:
+        return float(sum(each.weights.sum() for each in (self.examples, *self.others) if not each.foreign))
+
+    def _rows(self, examples: Examples) -> int:
+        """The two domains are seen equally often."""
+        return len(self.examples if examples.foreign else examples)
 
     @cached_property
     def _swapper(self) -> Swapper:
@@ -112,12 +117,13 @@ class Plan:
 
 def make_plan(job: Job) -> Plan:
     worded, base = job.config.units == "words", job.sources.base
+    matched = 2 * sum(map(is_matched, job.docs)) > len(job.docs)
     config = job.config.but(
         bigram_width=0 if worded else 24,
         spelling_width=64 if worded else 0,
         letter_width=64 if job.sources.segmenter else 24,
         # Left in their own contexts, the listed words would be all that the network learns.
-        mention_swap=0.7 if 2 * sum(map(is_matched, job.docs)) > len(job.docs) else 0.2,
+        mention_swap=0.7 if matched else 0.0 if job.config.pretrained else 0.2,
         # What a trained network knows must be neither shaken loose nor left to decay.
         learning_rate=0.003 if base else 0.01,
         weight_decay=0.0 if base else 0.03,
@@ -131,38 +137,36 @@ def make_plan(job: Job) -> Plan:
     if docs != distinct:
         examples = encoding(docs)
 
-    batch_size = config.batch_size or min(max(round(math.sqrt(len(examples)) / 3), 2), 128)
-    steps_per_epoch = math.ceil(len(examples) / batch_size)
-    usual_epochs = 10 if examples.lengths.sum() > 200_000 else 15
-    epochs = config.epochs or max(usual_epochs, min(math.ceil(MIN_STEPS / steps_per_epoch), 100))
-    patience = config.patience or max(5, epochs // 2)
-    unit_width = vectors["unit"].values.shape[1] if vectors else 64
-    config = config.but(unit_width=unit_width, batch_size=batch_size, epochs=epochs, patience=patience)
-    job = replace(job, config=config)
-    return Plan(job, docs, encoding, examples, tallies, vectors, epochs, steps_per_epoch, patience)
+    others = list(_unlabelled(job, encoding))
+    learnt = [each for each in (examples, *others) if not each.foreign]
+    config, steps_per_epoch = paced(config, np.concatenate([each.lengths for each in learnt]))
+    config = config.but(unit_width=vectors["unit"].values.shape[1] if vectors else 64)
+    return Plan(
+        replace(job, config=config), docs, encoding, examples, others, tallies, vectors, steps_per_epoch
+    )
 
 
-def _widths(job: Job) -> dict[str, int]:
-    config = job.config
-    widths = {
-        "unit": config.unit_width,
-        "left_bigram": config.bigram_width,
-        "right_bigram": config.bigram_width,
-        "shape": config.shape_width,
-        "spelling": config.spelling_width,
-        "dictionary": config.dictionary_width if job.sources.lists else 0,
-    }
-    return {name: width or 0 for name, width in widths.items() if width != 0}
+def _unlabelled(job: Job, encoding: Encoding) -> Iterator[Examples]:
+    if lessons := job.sources.lessons:
+        yield replace(encoding.unlabelled(lessons.texts), taught=lessons.scores)
+    if job.sources.foreign:
+        if not len(foreign := encoding.unlabelled(job.sources.foreign)):
+            raise SpanloomError("the text given to --adapt-to has nothing visible in it.")
+        yield replace(foreign, foreign=True)
 
 
 def _vocabularies(job: Job) -> tuple[dict[str, Tally], dict[str, Vectors]]:
     """The commonest keys of the training text, with those that vectors or an earlier model bring."""
     config, featurizer, sources = job.config, job.encoding.featurizer, job.sources
-    counted = count_features(featurizer, job.encoding.passages(job.docs), _widths(job))
+    docs = chain(job.docs, map(Doc, sources.lessons.texts if sources.lessons else ()))
+    features = feature_widths(config.but(unit_width=1), bool(sources.lists))
+    counted = count_features(featurizer, job.encoding.passages(docs), features)
     tallies = {
         name: tally.commonest(config.max_vocabulary, config.min_bigram_count if "bigram" in name else 1)
         for name, tally in counted.items()
     }
+    if sources.vectors and "unit" not in tallies:
+        raise SpanloomError("a pretrained encoder has its own vectors. Leave out --vectors.")
     vectors = (
         load_vectors(sources.vectors, featurizer, tallies, config.max_vocabulary) if sources.vectors else {}
     )

@@ -1,5 +1,6 @@
 """What a training run tells its caller as it goes."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,3 +14,9 @@ class Progress:
     steps: int  # unless training stops early
     epochs: int
     finished: Mapping[str, Any] | None  # the line of history, if this step ended an epoch
+    seconds_left: float | None = None  # for the steps, without the scoring; known after the first few
+
+
+def leads() -> bool:
+    """Of the several processes that a launcher starts, only the first reports and writes."""
+    return int(os.environ.get("WORLD_SIZE", 1)) == 1 or not int(os.environ.get("RANK", 0))

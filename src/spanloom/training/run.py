@@ -1,6 +1,7 @@
 """A training run from start to finish, for every kind of model."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from warnings import catch_warnings
@@ -12,18 +13,19 @@ from spanloom.formats.taxonomy import read_taxonomy
 from spanloom.formats.word_lists import WordLists, read_word_lists
 from spanloom.tagging.assembly import assemble
 from spanloom.tagging.folder import ModelFiles, check_destination
-from spanloom.tagging.tagger import Tagger, loaded
+from spanloom.tagging.tagger import Tagger
 from spanloom.text.doc import Doc, is_matched
 from spanloom.text.overlaps import Layout
 from spanloom.text.taxonomy import Taxonomy
 from spanloom.training import data
-from spanloom.training.config import Config, load_config, require
+from spanloom.training.config import Config, load_config, require, with_encoder
 from spanloom.training.crf import fit_crf
 from spanloom.training.distant import self_labelled
 from spanloom.training.hmm import fit_hmm
-from spanloom.training.job import Job, Sources
+from spanloom.training.job import Job, Run, Sources
 from spanloom.training.judge import judge
-from spanloom.training.progress import Progress
+from spanloom.training.opening import loaded
+from spanloom.training.progress import Progress, leads
 from spanloom.training.rules import fit_rules
 
 
@@ -41,19 +43,22 @@ def train(
     segmenter: PathLike | Tagger | None = None,
     init: PathLike | Tagger | None = None,
     taxonomy: PathLike | Taxonomy | None = None,
+    encoder: PathLike | None = None,
+    adapt_to: Iterable[str | Doc] | None = None,
     encoding: str = "utf-8-sig",
     resume: bool = False,
     device: str = "cpu",
-    threads: int = 1,
+    threads: int | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Tagger:
     """Train a tagger. It is scored and calibrated on `dev`, or else on a held-out part of `docs`.
 
     With `output` the model is saved there, and until then a network keeps a checkpoint beside it, from
     which `resume` goes on. `encoding` is that of the word lists. `progress` is called after every step.
-    More `threads` gain a light model little, and slow it many times over when the cores are shared.
+    `encoder` is a pretrained one's folder or its name on the hub, and `adapt_to` unlabelled texts of the
+    domain that the model is meant for. A light model takes one of `threads` by default, and an encoder all.
     """
-    config = load_config(preset, settings)
+    config = load_config(preset, with_encoder(settings, encoder))
     inputs = {
         "dictionary": dictionary,
         "rules": rules,
@@ -61,6 +66,7 @@ def train(
         "segmenter": segmenter,
         "init": init,
         "taxonomy": taxonomy,
+        "adapt-to": adapt_to is not None,
     }
     for name in filter(inputs.get, inputs):
         require(config.model, name, f"--{name}")
@@ -68,68 +74,76 @@ def train(
         if "groups" in (settings or {}):
             raise SpanloomError("--taxonomy and the setting groups both name the groups. Leave out one.")
         config = config.model_copy(update={"groups": read_taxonomy(taxonomy)})
-    if device != "cpu":
-        require(config.model, "device", "--device")
-    if seed < 0 or threads < 1:
-        raise SpanloomError(f"the seed must be 0 or more and threads 1 or more, not {seed} and {threads}.")
-    if resume and output is None:
-        raise SpanloomError("resume needs the `output` of the run that was stopped.")
     if output is not None:
         check_destination(Path(output))
 
-    own_rules, sources = read_rules(), Sources()
+    sources = Sources()
     if config.model == "rules":
-        own_rules = read_rules(rules, dictionary, encoding=encoding)
+        sources = Sources(rules=read_rules(rules, dictionary, encoding=encoding))
     elif init is not None:
         config, sources = _continuing(config, loaded(init), inputs)
     else:
         words = loaded(segmenter)._model if segmenter else None
         sources = Sources(read_word_lists(dictionary, encoding), words, Path(vectors) if vectors else None)
-    held_out = dev is None
-    docs, dev, layout = data.prepare(docs, dev, config, seed, sources.layout)
+    if adapt_to is not None:
+        sources = replace(sources, foreign=data.texts_of(adapt_to, "--adapt-to"))
+    run = Run.of(config, seed, output, resume, device, threads, progress)
+    prepared = data.prepare(docs, dev, config, seed, sources.layout)
+    return carry_out(run, config, *prepared, sources, dev is None, {"preset": Path(preset).stem})
+
+
+def carry_out(
+    run: Run,
+    config: Config,
+    docs: Sequence[Doc],
+    dev: Sequence[Doc],
+    layout: Layout,
+    sources: Sources,
+    held_out: bool,
+    notes: Mapping[str, Any],
+) -> Tagger:
+    """Fit, judge and save a model on prepared records. `notes` go into its manifest."""
     if config.rounds and not any(map(is_matched, docs)):
         raise SpanloomError(
             "self-training needs records that cover no label, as annotate writes. Leave out rounds."
         )
-    checkpoints = [
-        Path(f"{Path(output).resolve()}.checkpoint{number or ''}") if output is not None else None
-        for number in range(config.rounds + 1)
-    ]
-    if resume and config.model == "network" and checkpoints[0] and not checkpoints[0].exists():
-        warn(f"there is no checkpoint at {checkpoints[0]}, so training starts from the beginning.")
+    checkpoints = [run.beside_output(f"checkpoint{number or ''}") for number in range(config.rounds + 1)]
+    if config.model == "network":
+        run.warn_if_fresh()
 
     def fit(config: Config, records: Sequence[Doc], checkpoint: Path | None = None) -> ModelFiles:
-        if config.model == "rules":
-            return fit_rules(config, records, own_rules)
+        if sources.rules is not None:
+            return fit_rules(config, records, sources.rules)
         job = Job.of(config, records, layout, sources)
         if config.model != "network":
-            return fit_hmm(job) if config.model == "hmm" else fit_crf(job, progress)
+            return fit_hmm(job) if config.model == "hmm" else fit_crf(job, run.progress)
         from spanloom.training.neural import fit_network  # only now is PyTorch needed
 
-        return fit_network(job, dev, seed, checkpoint, resume, device, threads, progress)
+        return fit_network(job, dev, run, checkpoint)
 
     model = fit(config, docs, checkpoints[0])
     given = {key: model.manifest[key] for key in ("config", "profile")}  # which tell of the user's data alone
     for checkpoint in checkpoints[1:]:
         with catch_warnings(action="ignore", category=SpanloomWarning):
             model = fit(*self_labelled(config, docs, assemble(model)(docs), layout), checkpoint).but(given)
-    verdict = judge(model, dev) if dev else {}
+    verdict = judge(model, dev, run.threads) if dev else {}
     if dev and held_out and config.model != "network":  # with no epoch to choose, no record need be wasted
         with catch_warnings(action="ignore", category=SpanloomWarning):
             model = fit(config, [*docs, *dev])
-    run = {
-        "preset": Path(preset).stem,
-        "seed": seed,
+    summary = {
+        **notes,
+        "seed": run.seed,
         "dev": ("held out" if held_out else "given") if dev else None,
+        "init": sources.base is not None,
     }
-    model = model.but(verdict | {"training": run | {"init": init is not None} | model.manifest["training"]})
+    model = model.but(verdict | {"training": summary | model.manifest["training"]})
     tagger = Tagger(_carrying(model, sources.base, dev) if sources.base else model)
     if config.model == "rules" and docs:
         warn("the model holds the training data's mentions in the clear. Guard it as you would that data.")
-    if output is not None:
-        tagger.save(output)
-    for checkpoint in filter(None, checkpoints):
-        checkpoint.unlink(missing_ok=True)
+    if run.output is not None and leads():
+        tagger.save(run.output)
+        for checkpoint in filter(None, checkpoints):
+            checkpoint.unlink(missing_ok=True)
     return tagger
 
 

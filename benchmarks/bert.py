@@ -1,0 +1,51 @@
+"""Pretrained encoders. A run takes up to 100 minutes on a core, so each has one seed and can be resumed."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import spanloom
+from benchmarks.accuracy import ours
+from benchmarks.corpora import load
+from benchmarks.runs import Figures, Folders, Row, once, table
+from spanloom.curation.trial import _peak_memory
+
+DISTILBERT = "distilbert/distilbert-base-multilingual-cased"
+PRESETS = "bert", "bert-crf", "bert-bilstm-crf", "bert-bilstm-attention-crf"
+MODELS = {preset: {"preset": preset} for preset in PRESETS}
+MODELS["bert-crf on DistilBERT"] = {"preset": "bert-crf", "encoder": DISTILBERT}
+
+
+def tuned(folders: Folders, corpus: str, seed: int, name: str, size: int | None = None) -> Figures:
+    """Processor time is that of one thread, and of the last sitting if the run was resumed."""
+    train, dev, test = load(folders.corpora, corpus, size, seed)
+    started, output = time.process_time(), None if size else folders.work / f"{corpus}, {name}"
+    tagger = spanloom.train(train, dev, seed=seed, output=output, resume=not size, threads=1, **MODELS[name])
+    figures = {"minutes": (time.process_time() - started) / 60, "peak GB": _peak_memory() / 1e9}
+    figures["million parameters"] = tagger.manifest["parameters"] / 1e6
+    return {"F1": 100 * spanloom.evaluate(test, tagger.tag_many(test)).f1} | figures
+
+
+def row(corpus: str, name: str = "bert-crf") -> Row:
+    return Row(corpus, name, partial(tuned, name=name), seeds=1)
+
+
+def kept(folders: Folders, corpus: str, name: str = "bert-crf") -> Path:
+    once(folders, row(corpus, name), 0)
+    return folders.work / f"{corpus}, {name}"
+
+
+def bert(folders: Folders) -> Iterator[str]:
+    return table(folders, [row("cluener"), row("resume"), *(row("weibo", name) for name in MODELS)])
+
+
+def on_200(corpus: str) -> list[Row]:
+    return [
+        Row(corpus, "bilstm-crf on 200", partial(ours, size=200), seeds=1),
+        Row(corpus, "bert-crf on 200", partial(tuned, name="bert-crf", size=200), seeds=1),
+    ]
+
+
+def bert_small(folders: Folders) -> Iterator[str]:
+    return table(folders, [*on_200("cluener"), *on_200("wnut17")])

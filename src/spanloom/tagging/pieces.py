@@ -1,0 +1,67 @@
+"""Each unit as a pretrained encoder's tokens. Units are cut first, so no tokenizer moves an offset."""
+
+import json
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanloom.text.characters import CODE_POINTS, code_points
+from spanloom.text.units import UnitKind, Units
+
+PIECES = "pieces"  # the name of this input of a network
+NO_PIECE = -1
+WORD_PIECES = 12  # a word of more is given by its two ends
+
+
+class CharacterPieces:
+    """One position for each character, from a table."""
+
+    def __init__(self, table: bytes, unknown: int) -> None:
+        known: dict[str, int] = json.loads(table)
+        self.unknown, self._ids = unknown, np.full(CODE_POINTS, unknown, np.int32)
+        self._ids[code_points("".join(known))] = list(known.values())
+
+    def __call__(self, texts: Sequence[str], units: Units) -> NDArray[np.int32]:
+        """(units, 1)"""
+        return self._ids[units.letters[units.first], None]
+
+
+class WordPieces:
+    """The encoder's own subwords, with their case."""
+
+    def __init__(self, tokenizer: bytes, unknown: int) -> None:
+        from tokenizers import Tokenizer
+
+        self.unknown, self._tokenizer = unknown, Tokenizer.from_buffer(tokenizer)
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self._tokenizer.encode_special_tokens = True  # as ordinary text
+
+    def __call__(self, texts: Sequence[str], units: Units) -> NDArray[np.int32]:
+        """(units, WORD_PIECES), filled up with NO_PIECE"""
+        owners = np.repeat(np.arange(len(texts)), units.lengths).tolist()
+        numbers: dict[str, int] = {}
+        order = []
+        for owner, start, end in zip(owners, units.starts.tolist(), units.ends.tolist(), strict=True):
+            space = " " if not start or texts[owner][start - 1].isspace() else ""  # which BPE reads
+            order.append(numbers.setdefault(space + texts[owner][start:end], len(numbers)))
+        ids = np.full((len(numbers), WORD_PIECES), NO_PIECE, np.int32)
+        for row, word in zip(ids, numbers, strict=True):
+            pieces = self._pieces(word)
+            row[: len(pieces)] = pieces
+        return ids[order]
+
+    def _pieces(self, word: str) -> list[int]:
+        word = unicodedata.normalize("NFC", word).encode("utf-8", "replace").decode()
+        pieces: list[int] = self._tokenizer.encode(word, add_special_tokens=False).ids or [self.unknown]
+        del pieces[WORD_PIECES // 2 : -(WORD_PIECES // 2)]
+        return pieces
+
+
+Pieces = CharacterPieces | WordPieces
+
+
+def open_pieces(units: UnitKind, content: bytes, unknown: int) -> Pieces:
+    return CharacterPieces(content, unknown) if units == "characters" else WordPieces(content, unknown)

@@ -1,0 +1,95 @@
+"""Where training runs: the device, its threads and precision, and any other processes."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spanloom.errors import SpanloomError
+from spanloom.training.hub import require_extra
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Under `accelerate launch`, each process takes some parts of every batch, and all take the same step."""
+
+    device: torch.device
+    threads: int
+    team: Any = None  # Accelerate's state, when there are several processes
+
+    @classmethod
+    def of(cls, device: str, threads: int) -> Self:
+        if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+            return cls(usable_device(device), threads)
+        require_extra("accelerate")
+        from accelerate import PartialState
+
+        team = PartialState(cpu=usable_device(device).type == "cpu")
+        return cls(torch.device("cpu") if team.device.type == "cpu" else team.device, threads, team)
+
+    @property
+    def processes(self) -> int:
+        return int(self.team.num_processes) if self.team else 1
+
+    @property
+    def rank(self) -> int:
+        return int(self.team.process_index) if self.team else 0
+
+    def add_up(self, tensors: Iterable[Tensor]) -> None:
+        """Make each the sum of its copies in all processes."""
+        if self.team:
+            for summing in [torch.distributed.all_reduce(tensor, async_op=True) for tensor in tensors]:
+                summing.wait()
+
+    def agreed(self, value: Value) -> Value:
+        """The first process's value."""
+        values = [value]
+        if self.team:
+            torch.distributed.broadcast_object_list(values)
+        return values[0]
+
+    def precision(self, asked: str) -> torch.dtype:
+        """Half precision is many times slower where the hardware has to imitate it."""
+        if asked != "auto":
+            return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[asked]
+        if self.device.type == "cuda":
+            major, _ = torch.cuda.get_device_capability(self.device)
+            return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
+        native = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return torch.bfloat16 if native else torch.float32
+
+    def seed(self, seed: int, step: int, part: int = 0) -> None:
+        value = int(np.random.SeedSequence([seed, step, 1 + part]).generate_state(1)[0])
+        torch.default_generator.manual_seed(value)
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).manual_seed(value)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """Give the caller back its random state and its number of threads."""
+        before, kind = torch.get_num_threads(), self.device.type
+        torch.set_num_threads(self.threads)
+        try:
+            with torch.random.fork_rng([] if kind == "cpu" else [self.device], device_type=kind):
+                yield
+        finally:
+            torch.set_num_threads(before)
+
+
+def usable_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:  # as PyTorch reports a missing backend
+        cause = str(error).partition("\n")[0][:200]
+        raise SpanloomError(
+            f"cannot use device {name!r}: {cause}. Use --device cpu, cuda or cuda:N."
+        ) from None
+    return device

@@ -1,0 +1,173 @@
+from itertools import chain
+
+import numpy as np
+import pytest
+
+import spanloom
+from spanloom import Doc, SpanloomError
+from spanloom.chain import expectations
+from spanloom.synthetic.demo import generate
+from spanloom.tagging.decoder import Decoder
+from spanloom.tagging.passages import Passage
+from spanloom.training import lessons
+from tests.encoders import QUICK
+from tests.helpers import FIT, SMALL, TEXT, THREE, WANT, doc, spans
+
+pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
+
+CLAIMS, TEST = (docs[:260] for docs in generate("expense-claims"))
+FEW, RAW = CLAIMS[:12], [doc.text for doc in CLAIMS[12:]]
+BRIEF = SMALL | {"epochs": 8}
+
+
+@pytest.fixture(scope="module")
+def teacher():
+    return spanloom.train(CLAIMS, preset="crf", settings={"dev_share": 0})
+
+
+def f1(tagger):
+    return spanloom.evaluate(TEST, tagger.tag_many(TEST)).f1
+
+
+@pytest.mark.parametrize(
+    ("preset", "settings", "by"),
+    [
+        ("bilstm-crf", BRIEF, "paths"),
+        ("bilstm", BRIEF | {"scheme": "bio"}, "spans"),
+        ("crf", {}, "spans"),
+        ("hmm", {}, "spans"),
+    ],
+)
+def test_a_student_gains_on_its_few_labels(teacher, preset, settings, by):
+    student = spanloom.distill(teacher, FEW, None, preset, settings, raw=RAW, swaps=1)
+    alone = spanloom.train(FEW, None, preset, settings and settings | {"epochs": 60})
+    assert student.manifest["training"]["distilled"]["by"] == by
+    assert f1(student) > f1(alone) + 0.05
+
+
+def test_a_student_takes_over_its_teachers_doubts():
+    vague = [doc("澜序欢迎", (0, 2, label)) for label in ("PER", "PER", "ORG")]
+    teacher = spanloom.train([*THREE, *vague], preset="crf", settings={"l1": 0})
+    student = spanloom.distill(
+        teacher,
+        THREE,
+        settings=FIT | {"epochs": 100, "averaging": 0},
+        dev=vague,
+        raw=["澜序欢迎啊"] * 3,
+        swaps=0,
+    )
+
+    def marginals(tagger):
+        decoder = tagger._pipeline.decoder
+        return expectations(
+            decoder.heads[0].chain, decoder.scores([Passage("澜序欢迎啊")])[0][None], [5]
+        ).units
+
+    assert 0.4 < marginals(teacher)[0, 0].max() < 0.8
+    assert np.abs(marginals(student) - marginals(teacher)).max() < 0.15
+
+
+def test_nested_heads_are_taught_head_by_head():
+    nested = [
+        doc("青崖镇医院", (0, 5, "ORG"), (0, 3, "LOC")),
+        doc("去澜州医院", (1, 5, "ORG"), (1, 3, "LOC")),
+    ]
+    student = spanloom.distill(
+        spanloom.train(nested, settings=FIT), nested[:1], settings=FIT, raw=["去澜州医院"]
+    )
+    assert spans(student.tag("去澜州医院")) == spans(nested[1])
+
+
+def test_a_teachers_rules_reach_the_student(tiny):
+    teacher = tiny.with_rules(dictionary={"BOOK": ["雾书"]})
+    with pytest.warns(spanloom.SpanloomWarning, match="Each teaches its own"):
+        student = spanloom.distill(teacher, THREE, settings=FIT, raw=["闻澈读雾书"], min_score=0)
+    assert (3, 5, "BOOK", "雾书") in spans(student.tag("闻澈读雾书"))
+
+
+def test_the_teacher_cut_to_fewer_layers(encoder):
+    teacher = spanloom.train(THREE, None, "bert-crf", QUICK, encoder=encoder, threads=1)
+    still = spanloom.distill(teacher, THREE, settings={"epochs": 1, "frozen_layers": 1}, layers=1)
+    ours, theirs = (tagger._model.arrays("weights.safetensors") for tagger in (still, teacher))
+    assert all((ours[name] == theirs[name]).all() for name in ours if name.startswith("transformer."))
+    assert not any(".layer.1." in name for name in ours)
+    assert spans(spanloom.distill(teacher, THREE, settings=QUICK, layers=1, threads=1).tag(TEXT)) == WANT
+
+
+@pytest.mark.parametrize(("preset", "method"), [("bilstm-crf", "scores"), ("hmm", "__call__")])
+def test_a_restart_never_asks_the_teacher_again(teacher, tmp_path, monkeypatch, preset, method):
+    read, real = [], getattr(Decoder, method)
+
+    def counting(self, passages, *more):
+        if self is teacher._pipeline.decoder:
+            if len(read) == 2 and stopping:
+                raise KeyboardInterrupt
+            read.append([passage.text for passage in passages])
+        return real(self, passages, *more)
+
+    def run(**more):
+        settings = SMALL | {"epochs": 1} if preset != "hmm" else {}
+        return spanloom.distill(teacher, FEW, None, preset, settings, raw=RAW, swaps=1, **more)
+
+    monkeypatch.setattr(lessons, "PIECE_CHARACTERS", 1000)
+    monkeypatch.setattr(teacher, "_threads", 1)
+    unbroken = run()
+    monkeypatch.setattr(Decoder, method, counting)
+    stopping = True
+    with pytest.raises(KeyboardInterrupt):
+        run(output=tmp_path / "student")
+    stopping = False
+    assert run(output=tmp_path / "student").manifest == unbroken.manifest
+    assert len(read) == len(set(map(tuple, read))) > 4
+    assert [path.name for path in tmp_path.iterdir()] == ["student"]
+
+
+def test_a_cache_serves_further_students_but_no_other_teacher(teacher, tmp_path, monkeypatch):
+    options = {"settings": SMALL | {"epochs": 1}, "cache": tmp_path / "cache"}
+    spanloom.distill(teacher, FEW, raw=RAW[:20], **options)
+    other = spanloom.train(FEW, preset="hmm")
+    monkeypatch.setattr(Decoder, "scores", lambda *_: 1 / 0)
+    spanloom.distill(teacher, FEW, swaps=1, preset="bilstm", **options)
+    with pytest.raises(ZeroDivisionError):
+        spanloom.distill(other, FEW, **options)
+
+
+def test_the_dev_texts_are_never_taught(teacher, monkeypatch):
+    taught, real = [], lessons.Classroom.lessons
+    monkeypatch.setattr(lessons.Classroom, "lessons", lambda *a: taught.extend(chain(*a[1])) or real(*a))
+    student = spanloom.distill(teacher, CLAIMS[:60], settings=SMALL | {"epochs": 1}, raw=CLAIMS[:80], swaps=0)
+    assert (
+        len({doc.text for doc in CLAIMS[:80]}.difference(taught)) == student.manifest["dev"]["records"] == 6
+    )
+
+
+def test_the_command(cli, teacher, file, tmp_path):
+    teacher.save(tmp_path / "teacher")
+    raw = file("\n".join(RAW), "raw.txt")
+    run = cli("distill", tmp_path / "teacher", "--raw", raw, "--preset", "hmm", "-o", tmp_path / "student")
+    assert "confident spans" in run.out
+    assert "on the teacher's own spans in held-out text" in run.out
+    assert "the teacher has read 100%" in run.err
+    assert "from a teacher's spans" in cli("info", tmp_path / "student").out
+    assert (
+        "overwrite the teacher"
+        in cli("distill", tmp_path / "teacher", "--raw", raw, "-o", tmp_path / "teacher").err
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"docs": []}, "nothing to teach with"),
+        ({"docs": [doc(TEXT, (0, 3, "name"))]}, "Make them agree with --rename"),
+        ({"docs": [Doc(TEXT)]}, "no labelled span"),
+        ({"preset": "rules"}, "cannot be a student"),
+        ({"preset": "hmm", "swaps": 0}, "Give --raw or --swaps"),
+        ({"layers": 1}, "this teacher has none"),
+        ({"swaps": -1}, "--swaps is from 0"),
+        ({"raw": [" "]}, "holds no text"),
+    ],
+)
+def test_mistakes_are_named(tiny, arguments, message):
+    with pytest.raises(SpanloomError, match=message):
+        spanloom.distill(tiny, **{"docs": THREE} | arguments)

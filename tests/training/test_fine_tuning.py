@@ -1,0 +1,302 @@
+import re
+import shutil
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+import spanloom
+from spanloom import SpanloomError
+from spanloom.networks import losses
+from spanloom.networks.critic import Critic
+from spanloom.training import loop
+from spanloom.training.config import load_config
+from spanloom.training.encoder import PretrainedEncoder
+from spanloom.training.machine import Machine
+from spanloom.training.optimizer import make_optimizer, set_rates
+from spanloom.training.pace import paced
+from tests.encoders import QUICK, make_encoder
+from tests.helpers import AWKWARD, FIT, FORMAT_1, TEXT, THREE, WANT, doc, spans
+
+pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
+
+BOOK = "岑望舒在青崖镇读雾书"
+
+
+@pytest.fixture
+def tune(encoder):
+    def train(docs=THREE, preset="bert-crf", settings=None, **more):
+        return spanloom.train(
+            docs, None, preset, QUICK | (settings or {}), **{"encoder": encoder, "threads": 1} | more
+        )
+
+    return train
+
+
+def weights(tagger):
+    return tagger._model.arrays("weights.safetensors")
+
+
+def assert_same_weights(one, other, **tolerance):
+    for name, value in weights(one).items():
+        np.testing.assert_allclose(value, weights(other)[name], **tolerance, err_msg=name)
+
+
+def test_the_attention_preset_is_as_described():
+    config = load_config("bert-bilstm-attention-crf").fine_tuning()
+    shape = config.layers, config.hidden_width, config.attention_width, config.window, config.scheme
+    assert shape == (2, 128, 64, 256, "bio")
+    assert (config.dropout, config.clip, config.encoder_learning_rate) == (0.5, 5, 5e-5)
+    assert [paced(config, np.ones(rows))[0].batch_size for rows in (200, 2000, 20_000)] == [4, 20, 64]
+
+
+def test_rates_by_layer_warm_up_and_decay(encoder):
+    transformer = PretrainedEncoder.named(str(encoder), "characters", False).module()
+    network = torch.nn.ModuleList([transformer, head := torch.nn.Linear(1, 1)])
+    config = load_config("bert-crf", {"layer_decay": 0.5}).fine_tuning()
+    optimizer, layers = make_optimizer(network, transformer, config), transformer.model.encoder.layer
+
+    def rates(step):
+        set_rates(optimizer, config, step, 100)
+        found = {weight: group["lr"] for group in optimizer.param_groups for weight in group["params"]}
+        return np.array(
+            [found[w] for w in (transformer.table, *(x.output.dense.bias for x in layers), head.bias)]
+        )
+
+    peaks = np.array([1.25e-5, 2.5e-5, 5e-5, 1e-3])
+    for step, share in (0, 0.1), (9, 0.91), (50, 0.5), (99, 0.01):
+        assert rates(step) == pytest.approx(share * peaks)
+
+
+def test_frozen_layers_keep_their_weights_and_the_rest_move(tune, encoder):
+    before = safetensors.numpy.load_file(encoder / "model.safetensors")
+    after = weights(tune(settings={"frozen_layers": 1, "epochs": 2}))
+    moved = {
+        n
+        for n in before
+        if n.startswith("bert.") and (before[n] != after[f"transformer.model.{n[5:]}"]).any()
+    }
+    assert {re.match(r"bert\.encoder\.layer\.\d|.*", name)[0] for name in moved} == {"bert.encoder.layer.1"}
+
+
+def test_accumulated_gradients_are_those_of_the_whole_batch(tune):
+    settings = {"epochs": 3, "batch_size": 12, "optimizer": "sgd"}
+    whole, parts = (tune([*AWKWARD, *THREE], settings=settings | {"accumulation": n}) for n in (1, 3))
+    assert_same_weights(whole, parts, atol=1e-5)
+
+
+def test_a_large_batch_is_cut_to_fit_by_itself(tune, monkeypatch):
+    sizes, real = [], loop._step
+    monkeypatch.setattr(loop, "_step", lambda *a: sizes.extend(b.lengths.sum() for b in a[3]) or real(*a))
+    tune([doc(TEXT + "啊" * 243, *WANT)] * 40, settings={"epochs": 1, "batch_size": 40, "dev_share": 0})
+    assert sizes == [3500, 3250, 3250]
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_half_precision_trains_with_the_chain_in_float32(tune, precision, monkeypatch):
+    inner, outer, real = set(), set(), losses.chain_loss
+    monkeypatch.setattr("spanloom.networks.heads.chain_loss", lambda s, *a: outer.add(s.dtype) or real(s, *a))
+    with torch.nn.modules.module.register_module_forward_hook(
+        lambda module, _, output: inner.add(output.dtype) if isinstance(module, torch.nn.Linear) else None
+    ):
+        tagger = tune(settings={"precision": precision})
+    assert (inner, outer) == ({torch.float32, getattr(torch, precision)}, {torch.float32})
+    assert spans(tagger.tag(TEXT)) == WANT
+
+
+@pytest.mark.parametrize(("major", "kind"), [(6, torch.float32), (7, torch.float16), (9, torch.bfloat16)])
+def test_precision_follows_the_hardware(major, kind, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (major, 0))
+    assert Machine(torch.device("cuda"), 1).precision("auto") == kind
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one_does(tune, tmp_path):
+    def stop(progress):
+        if progress.step == 8:
+            raise KeyboardInterrupt
+
+    settings = {"epochs": 5, "batch_size": 1, "dropout": 0.1, "layer_decay": 0.9, "adversarial": 0.1}
+    with pytest.raises(KeyboardInterrupt):
+        tune(settings=settings, output=tmp_path / "model", progress=stop)
+    steps = []
+    resumed = tune(settings=settings, output=tmp_path / "model", resume=True, progress=steps.append)
+    assert steps[0].step == 7
+    assert resumed.manifest == tune(settings=settings).manifest
+
+
+def test_two_processes_take_the_steps_that_one_would(tune, encoder, tmp_path):
+    docs, settings = (
+        [*AWKWARD[:5], *THREE],
+        {"epochs": 3, "batch_size": 3, "dropout": 0.2, "optimizer": "sgd"},
+    )
+    spanloom.write(docs, tmp_path / "train.jsonl")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = f"torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    train = f"-m spanloom train train.jsonl -o model --preset bert-crf --threads 1 --encoder {encoder}"
+    chosen = [f"--set={name}={value}" for name, value in (QUICK | settings).items()]
+    command = [sys.executable, "-m", *launch.split(), *train.split(), *chosen]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    assert (done.stdout.count("Saved"), done.stderr.count("epoch 3/3")) == (1, 1)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "train.jsonl"]
+    alone = tune(docs, settings=settings | {"accumulation": 2})
+    assert_same_weights(alone, spanloom.load(tmp_path / "model"), atol=1e-5)
+
+
+def test_the_command_estimates_its_time_before_the_first_epoch_ends(cli, encoder, tmp_path):
+    spanloom.write(THREE * 12, tmp_path / "train.jsonl")
+    options = "--preset", "bert", "--encoder", encoder, "--set", "epochs=2"
+    run = cli("train", tmp_path / "train.jsonl", "-o", tmp_path / "model", *options)
+    assert re.search(r"2 epochs, 18 steps: about \d+ seconds? to go\nepoch 1/2", run.err)
+    assert "2 layers" in " ".join(cli("info", tmp_path / "model").out.split())
+
+
+def test_nested_heads_and_classes(tune):
+    nested = doc("青崖镇欢迎澜序云图", (0, 3, "LOC"), (5, 9, "ORG"), (5, 7, "PER"), classes={"mood": "warm"})
+    tagger = tune([*THREE[:1], nested, doc("闻澈", (0, 2, "PER"), classes={"mood": "cold"})])
+    assert len(tagger.manifest["heads"]) == 2
+    assert (spans(found := tagger.tag(nested.text)), found.classes) == (spans(nested), nested.classes)
+
+
+def test_two_stages(tune):
+    tagger = tune(preset="two-stage", taxonomy={"who": ["PER", "ORG"], "where": ["LOC"]})
+    assert [spans(doc) for doc in tagger.tag_many(THREE)] == [spans(doc) for doc in THREE]
+
+
+def test_partial_labels_and_a_dictionary(tune):
+    tagger = tune([THREE[0], *[doc(TEXT, WANT[0], covers=["PER"])] * 3], dictionary={"LOC": ["青崖镇"]})
+    assert spans(tagger.tag(TEXT)) == WANT
+    assert "embeddings.features.dictionary.weight" in weights(tagger)
+
+
+@pytest.mark.parametrize("preset", ["bilstm-crf", "bert-crf"])
+def test_init_adds_a_label_with_the_base_encoder_gone(tune, tmp_path, preset):
+    base = tune([*THREE, doc(BOOK, *WANT)], encoder=make_encoder(tmp_path / "encoder"))
+    shutil.rmtree(tmp_path / "encoder")
+    tagger = tune(
+        [doc(BOOK, (8, 10, "BOOK"), covers=["BOOK"])], preset, {"epochs": 80}, init=base, encoder=None
+    )
+    assert spans(tagger.tag(BOOK)) == [*WANT, (8, 10, "BOOK", "雾书")]
+    assert tagger.manifest["config"]["schedule"] == "linear"
+
+
+def test_compare_gives_the_encoder_to_the_presets_that_have_one(encoder, tmp_path):
+    settings = {"epochs": 1, "frozen_layers": 1}
+    spanloom.compare(
+        AWKWARD[:4],
+        tmp_path,
+        ["bilstm", "bert"],
+        seeds=1,
+        dev=THREE[:1],
+        test=AWKWARD[4:],
+        settings=settings,
+        encoder=encoder,
+    )
+    configs = [
+        spanloom.load(path.parent).manifest["config"] for path in sorted(tmp_path.rglob("manifest.json"))
+    ]
+    assert [(c["encoder"], c.get("frozen_layers")) for c in configs] == [(str(encoder), 1), ("none", None)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"settings": {"window": 600}}, "reads 510 positions"),
+        ({"settings": {"frozen_layers": 3}}, "cannot freeze 3 layers"),
+        ({"settings": {"encoder_layers": 3}}, "cannot keep 3 layers"),
+        ({"settings": {"frozen_layers": 1, "adversarial": 1}}, "Leave out one"),
+        ({"settings": {"encoder": "auto"}}, "both name the encoder"),
+        ({"preset": "bilstm-crf", "encoder": None}, "needs a pretrained encoder"),
+        ({"preset": "bilstm-crf", "init": FORMAT_1}, "has encoder=none"),
+        ({"vectors": "vectors.txt"}, "has its own vectors"),
+        ({"adapt_to": ["", " "]}, "holds no text"),
+        ({"adapt_to": ["\u200b"]}, "nothing visible"),
+    ],
+)
+def test_mistakes_are_named(tune, arguments, message):
+    with pytest.raises(SpanloomError, match=message):
+        tune(**arguments)
+
+
+def test_the_critic_descends_its_loss_and_the_encoder_climbs_it():
+    torch.manual_seed(0)
+    critic, lengths = Critic(4, strength=0.5), torch.tensor([3, 3])
+    states = torch.randn(3, 2, 4, requires_grad=True)
+    inputs = [states, critic.layers[0].weight]
+    ours = torch.autograd.grad(critic.loss(states, lengths, foreign=True), inputs)
+    plain = torch.autograd.grad(
+        -torch.nn.functional.logsigmoid(critic.layers(states)).mean(dim=0).sum(), inputs
+    )
+    torch.testing.assert_close(ours[0], -0.5 * plain[0])
+    torch.testing.assert_close(ours[1], plain[1])
+
+
+@pytest.mark.parametrize("light", [True, False])
+def test_adapting_changes_the_encoder_and_leaves_no_critic_behind(tune, light):
+    def train(**more):
+        return spanloom.train(THREE, settings=FIT, **more) if light else tune(**more)
+
+    plain, adapted, other = (
+        train(),
+        train(adapt_to=["啊啊到了 k7"] * 2),
+        train(adapt_to=["雾书他甲备注到"] * 2),
+    )
+    assert spans(adapted.tag(TEXT)) == WANT
+    assert weights(adapted).keys() == weights(plain).keys()
+    assert adapted.manifest["checksums"] != other.manifest["checksums"]
+
+
+def test_a_classical_model_cannot_adapt():
+    with pytest.raises(SpanloomError, match="cannot use --adapt-to"):
+        spanloom.train(THREE, preset="crf", adapt_to=[TEXT])
+
+
+def test_the_adversarial_step_climbs_the_loss_by_its_distance_and_is_undone():
+    torch.manual_seed(0)
+    table = torch.nn.Embedding(5, 3)
+    before, loss = table.weight.detach().clone(), lambda: table(torch.tensor([1, 2])).square().sum()
+    (first := loss()).backward()
+    with loop.perturbed(table, 0.25):
+        assert (table.weight - before).norm().item() == pytest.approx(0.25)
+        assert loss() > first
+    assert torch.equal(table.weight, before)
+
+
+def test_a_light_model_trains_adversarially():
+    plain, hardened = (spanloom.train(THREE, settings=FIT | {"adversarial": size}) for size in (0, 0.5))
+    assert spans(hardened.tag(TEXT)) == WANT
+    assert hardened.manifest["checksums"] != plain.manifest["checksums"]
+
+
+@pytest.mark.parametrize("preset", ["bilstm-crf", "two-stage"])
+def test_a_light_model_tags_through_pytorch_as_it_would_on_a_gpu(preset, tmp_path):
+    tagger = spanloom.train(
+        THREE, None, preset, FIT, output=tmp_path / "model", dictionary={"LOC": ["青崖镇"]}
+    )
+    moved = spanloom.load(tmp_path / "model", device="cpu:0").with_rules(block={"ORG": ["无"]})
+    assert isinstance(moved._pipeline.decoder.scorer.__self__, torch.nn.Module)
+    assert spans(found := moved.tag(TEXT)) == WANT
+    assert [s.score for s in found.spans] == pytest.approx(
+        [s.score for s in tagger.tag(TEXT).spans], abs=1e-4
+    )
+
+
+def test_a_device_that_cannot_tag_is_named(cli, tmp_path):
+    assert "cannot use device 'cuda:99'" in cli("tag", FORMAT_1, "--text", TEXT, "--device", "cuda:99").err
+    spanloom.train(THREE, preset="hmm", output=tmp_path / "hmm")
+    assert (
+        "hmm model cannot use --device"
+        in cli("tag", tmp_path / "hmm", "--text", TEXT, "--device", "cuda").err
+    )
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_an_encoder_trains_and_tags_on_a_gpu(tune, tmp_path):
+    tune(device="cuda", output=tmp_path / "model")
+    for device in "cpu", "cuda":
+        assert spans(spanloom.load(tmp_path / "model", device=device).tag(TEXT)) == WANT
