@@ -130,7 +130,7 @@ class Config(BaseModel):
     clip: float = Field(5.0, gt=0)
     batch_size: int | None = Field(None, ge=1)
     max_batch_size: int = Field(128, ge=1)
-    accumulation: int | None = Field(None, ge=1)
+    accumulation: int = Field(1, ge=1)
     epochs: int | None = Field(None, ge=1)
     patience: int | None = Field(None, ge=1)
     checkpoint_steps: int = Field(500, ge=1)

@@ -50,4 +50,4 @@ def in_steps(
 
 def _passes(config: Config, lengths: Indices, processes: int) -> int:
     needed = math.ceil(len(lengths) * lengths.max() / processes / ENCODER_UNITS) if config.pretrained else 1
-    return min((config.accumulation or needed) * processes, len(lengths))
+    return min(max(config.accumulation, needed) * processes, len(lengths))
