@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import time
+from collections import deque
 from itertools import chain
 from pathlib import Path
 
@@ -41,8 +42,22 @@ def annotate(root: str, raw: str) -> float:
     return time.perf_counter() - start
 
 
+def stream(job: str, model: str, path: str) -> float:
+    """Plain tagging keeps nothing, and writes nothing."""
+    tagger, docs = spanloom.load(model, threads=2), spanloom.stream(path)
+    tagger.tag("南京")
+    jobs = {
+        "tag": lambda: deque(tagger.tag_many(docs), maxlen=0),
+        "select": lambda: spanloom.select(docs, 500, model=tagger),
+        "drift": lambda: spanloom.drift(tagger, docs),
+    }
+    start = time.perf_counter()
+    jobs[job]()
+    return time.perf_counter() - start
+
+
 if __name__ == "__main__":
-    took = {"long_text": long_text, "epoch": epoch, "annotate": annotate}[sys.argv[1]](*sys.argv[2:])
+    took = {job.__name__: job for job in (long_text, epoch, annotate, stream)}[sys.argv[1]](*sys.argv[2:])
     # Linux's own figure: getrusage would report the parent's peak if that was higher.
     kilobytes = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     print(json.dumps({"seconds": took, "megabytes": kilobytes / 1000}))

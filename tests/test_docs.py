@@ -3,6 +3,7 @@
 import random
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -26,10 +27,11 @@ def follow(cli, tmp_path, monkeypatch):
         brief = QUICK | {"epochs": 10} if real(preset).pretrained else {"epochs": 6}
         return real(preset, {**(settings or {}), **brief} if real(preset).model == "network" else settings)
 
-    monkeypatch.setattr(training, "load_config", quickly)
+    for module in "training.run", "curation.audit":
+        monkeypatch.setattr(f"spanloom.{module}.load_config", quickly)
     monkeypatch.chdir(tmp_path)
 
-    def run(page):
+    def run(page, before=lambda words: None):
         printed, names = {}, {}
         for language, block in re.findall(
             r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S
@@ -37,8 +39,13 @@ def follow(cli, tmp_path, monkeypatch):
             if language == "python":
                 exec(block, names)
             for line in re.findall(r"^spanloom (?!demo)(.*)", block, re.M):
-                result = cli(*shlex.split(line, comments=True))
-                assert result.status == 0, (line, result.out, result.err)
+                before(words := shlex.split(line, comments=True))
+                result = cli(*words)
+                assert result.status in ((0, 3) if words[0] == "drift" else (0,)), (
+                    line,
+                    result.out,
+                    result.err,
+                )
                 printed[line] = result.out
         return printed
 
@@ -114,6 +121,26 @@ def test_pretrained_encoders_and_distilling(follow, file, tmp_path, encoder, mon
     follow("docs/bert.md")
     assert spanloom.load("model").manifest["config"]["encoder"] == "adapted"
     assert "distribution over paths" in list(follow("docs/distilling.md").values())[2]
+
+
+def test_the_loop(follow, tmp_path, corpora):
+    """The corpus's own labels stand for the reader's corrections, wherever the page reads a -done file."""
+    docs = spanloom.read(corpora / "resume/train.char.bmes")[:700]
+    truth = {doc.text: doc for doc in docs}
+    spanloom.write(docs[600:], tmp_path / "test.jsonl")
+    (tmp_path / "pool.txt").write_text("\n".join(doc.text for doc in docs[:600]), "utf-8")
+    spanloom.write((Doc(doc.text, meta={"day": n // 50}) for n, doc in enumerate(docs[:150])), "new.jsonl")
+
+    def labelled_by_then(paths):
+        for path in filter(lambda path: "-done" in path.name and not path.exists(), map(Path, paths)):
+            (given,) = tmp_path.glob(path.name.replace("-done", ""))
+            spanloom.write([truth[doc.text] for doc in spanloom.read(given)], path)
+
+    printed = list(follow("docs/loop.md", labelled_by_then).values())
+    assert "0 changed, 0 confirmed, 200 added" in printed[3]
+    assert len(spanloom.read("train.jsonl")) > 200
+    assert "Agreement: F1" in printed[-3]
+    assert "recall" in printed[-1]
 
 
 def test_links_between_pages_lead_somewhere():

@@ -14,6 +14,7 @@ from spanloom.errors import SpanloomError, SpanloomWarning
 from spanloom.files import PathLike
 from spanloom.formats.io import read, stream
 from spanloom.formats.word_lists import WordLists
+from spanloom.metrics.agreement import Agreement, agreement
 from spanloom.metrics.analysis import Analysis
 from spanloom.metrics.checks import Problem
 from spanloom.metrics.discoveries import Discovery
@@ -24,12 +25,16 @@ from spanloom.training.progress import Progress
 from spanloom.version import __version__
 
 __all__ = [
+    "Agreement",
     "Analysis",
+    "Audit",
     "CheckReport",
     "DemoJob",
     "Discovery",
     "Doc",
+    "Drift",
     "Evaluation",
+    "Merged",
     "ModelCard",
     "Optimization",
     "Pretraining",
@@ -44,21 +49,26 @@ __all__ = [
     "VectorsFile",
     "Word",
     "__version__",
+    "agreement",
     "annotate",
+    "audit",
     "check",
     "compare",
     "convert",
     "demo",
     "discover",
     "distill",
+    "drift",
     "evaluate",
     "info",
     "load",
+    "merge",
     "normalize",
     "optimize",
     "pretrain",
     "read",
     "score",
+    "select",
     "split",
     "stream",
     "tag",
@@ -81,6 +91,7 @@ _HEAVY = {
     "DemoJob": "synthetic.demo",
     "demo": "synthetic.demo",
     "train": "training.run",
+    **dict.fromkeys(("Audit", "audit", "Merged", "merge", "select", "Drift", "drift"), "review"),
     "distill": "training.distill",
     "Pretraining": "curation.pretrain",
     "pretrain": "curation.pretrain",
@@ -94,10 +105,14 @@ if TYPE_CHECKING:
     from spanloom.curation.annotate import annotate
     from spanloom.curation.check import CheckReport, check
     from spanloom.curation.discover import discover
+    from spanloom.curation.merge import Merged
     from spanloom.curation.optimize import Optimization, optimize
     from spanloom.curation.pretrain import Pretraining, pretrain
     from spanloom.curation.split import split
+    from spanloom.curation.suspects import Audit
     from spanloom.curation.vectors import VectorsFile, vectors
+    from spanloom.metrics.drift import Drift
+    from spanloom.review import audit, drift, merge, select
     from spanloom.synthetic.demo import DemoJob, demo
     from spanloom.tagging.card import ModelCard
     from spanloom.tagging.tagger import Tagger

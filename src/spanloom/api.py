@@ -146,8 +146,7 @@ def _analysis(
 ) -> Analysis:
     page = None
     if report is not None:
-        if not _is_page(report):  # which also keeps a slip from overwriting the data
-            raise SpanloomError(f"the report is a web page, so give it a name ending in .html, not {report}.")
+        check_page(report)
         from spanloom.report.pages import Report
 
         page = Report(Path(report))
@@ -205,6 +204,11 @@ def _loaded(model: "PathLike | Tagger") -> "Tagger":
     from spanloom.training.opening import loaded
 
     return loaded(model)
+
+
+def check_page(report: PathLike) -> None:
+    if not _is_page(report):  # which also keeps a slip from overwriting the data
+        raise SpanloomError(f"the report is a web page, so give it a name ending in .html, not {report}.")
 
 
 def _is_page(path: PathLike) -> bool:

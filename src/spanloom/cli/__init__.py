@@ -9,16 +9,20 @@ import typer
 
 from spanloom.cli import (
     annotate,
+    audit,
     check,
     compare,
     convert,
     demo,
     discover,
     distill,
+    drift,
     evaluate,
     info,
+    merge,
     optimize,
     pretrain,
+    select,
     split,
     tag,
     train,
@@ -52,6 +56,10 @@ for command in (
     pretrain.pretrain,
     distill.distill,
     optimize.optimize,
+    audit.audit,
+    merge.merge,
+    select.select,
+    drift.drift,
 ):
     app.command(cls=Command)(command)
 

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
@@ -18,10 +17,11 @@ from spanloom.cli.options import (
     Seed,
     TaggingDevice,
     Threads,
+    beside,
     overruled,
+    print_json,
     reads_files,
 )
-from spanloom.formats.writing import Writing
 from spanloom.metrics.analysis import TARGET_PRECISION, Analysis
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, with scores from 0 to 1, instead of a table.")]
@@ -93,9 +93,24 @@ def score(
             metavar="strict|lenient", help="Whether ill-formed predicted tags are read as conlleval does."
         ),
     ] = "strict",
+    agreement: Annotated[
+        bool,
+        Option(
+            "--agreement", help="They are two people's labels: pair them by text, and list every difference."
+        ),
+    ] = False,
     seed: Seed = 0,
 ) -> None:
     """Score one file's labels against another's, and show how they differ."""
+    if agreement:
+        if details or report or train or model:
+            raise spanloom.SpanloomError(
+                "--agreement takes none of --details, --report, --train and --model."
+            )
+        _show_agreement(
+            spanloom.agreement(spanloom.stream(gold, **reads), beside(predicted, gold, reads), seed), as_json
+        )
+        return
     analysis = spanloom.score(
         gold,
         predicted,
@@ -110,10 +125,19 @@ def score(
     _show(analysis, as_json, details)
 
 
+def _show_agreement(agreement: spanloom.Agreement, as_json: bool) -> None:
+    from spanloom.report.phrases import printable
+    from spanloom.report.review import agreement_lines
+
+    if as_json:
+        print_json(agreement.to_dict())
+    else:
+        print(*map(printable, agreement_lines(agreement)), sep="\n")
+
+
 def _show(analysis: Analysis, as_json: bool, details: bool) -> None:
     if as_json:
-        with Writing(None, "json").open() as output:
-            print(json.dumps(analysis.to_dict(), ensure_ascii=False, indent=2), file=output)
+        print_json(analysis.to_dict())
         return
 
     from rich.console import Console

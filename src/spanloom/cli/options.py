@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
 import inspect
+import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from spanloom.errors import SpanloomError
+from spanloom.formats.io import stream
 from spanloom.formats.registry import PAGE, READERS, WRITERS
+from spanloom.formats.writing import Writing
+from spanloom.text.doc import Doc
 
 if TYPE_CHECKING:
     from spanloom.tagging.tagger import Tagger
@@ -21,6 +25,7 @@ UNLABELLED: Reads = {"label_columns": ()}
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder, or hf:OWNER/NAME.")]
 TaggingDevice = Annotated[str, Option(metavar="NAME", help="Where to tag: cpu, cuda or cuda:N.")]
+Page = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page to read.")]
 To = Annotated[
     str | None,
     Option(metavar="FORMAT", help=f"Output format, if not its suffix's: {', '.join(WRITERS)}, {PAGE}."),
@@ -117,6 +122,18 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 def text_only(reads: Reads) -> Reads:
     """For raw text that comes beside labelled data, whose format it need not share."""
     return {name: reads[name] for name in ("encoding", "record", "text_column", "sheet")} | UNLABELLED
+
+
+def beside(path: Path, main: Path, reads: Reads) -> Iterator[Doc]:
+    """A further file's records. Options about a layout hold only if it has the main file's suffix."""
+    alike = path.suffix.lower() == main.suffix.lower()
+    shared = ("text_column", "sheet", "label_columns", "skip_invalid", "offsets")
+    return stream(path, **(reads if alike else {name: reads[name] for name in shared}))
+
+
+def print_json(value: object) -> None:
+    with Writing(None, "json").open() as output:
+        print(json.dumps(value, ensure_ascii=False, indent=2), file=output)
 
 
 def pairs(option: str, values: Iterable[str] | None, shape: str) -> dict[str, str]:

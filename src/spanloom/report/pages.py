@@ -1,20 +1,25 @@
-"""Self-contained HTML pages: an evaluation's report, a comparison of presets, and tagged text."""
+"""Self-contained HTML pages: an evaluation, a comparison of presets, tagged text, an audit and a drift."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from spanloom.curation.suspects import Audit
 from spanloom.errors import SpanloomError, count, quote
+from spanloom.files import PathLike
+from spanloom.formats.reading import STANDARD_STREAM
 from spanloom.formats.writing import Writing
 from spanloom.metrics.analysis import Analysis
 from spanloom.metrics.comparison import Comparison
+from spanloom.metrics.drift import Drift
 from spanloom.metrics.standings import Standings
-from spanloom.report import phrases
+from spanloom.report import phrases, review
 from spanloom.report.standings import HEADINGS, cells, notes, verdict
 from spanloom.text.doc import Doc, place
 from spanloom.text.marks import marked
@@ -111,6 +116,38 @@ def write_standings(standings: Standings, path: Path) -> None:
         plots=list(standings_plots(standings)),
         notes=list(notes(standings)),
     )
+
+
+def write_audit(audit: Audit, path: PathLike) -> None:
+    room = _Room()
+    suspects = list(takewhile(lambda each: room.take(each.doc, each.suggestion), audit.suspects))
+    labels = (span.label for each in suspects for span in (*each.doc.spans, *each.suggestion.spans))
+    _render(
+        "audit.html", _page(path), labels, audit=audit, suspects=suspects, verdict=review.audit_verdict(audit)
+    )
+
+
+def write_drift(drift: Drift, by: str | None, path: PathLike) -> None:
+    plots = []
+    if drift.groups:
+        from spanloom.report.plots import trend_plots
+
+        plots = list(trend_plots(drift))
+    tables = {"signals": review.signal_rows(drift), "groups": review.group_rows(drift, by or "")}
+    _render(
+        "drift.html",
+        _page(path),
+        [],
+        drift=drift,
+        by=by,
+        plots=plots,
+        verdict=review.drift_verdict(drift),
+        **tables,
+    )
+
+
+def _page(path: PathLike) -> Writing:
+    return Writing(None if str(path) == STANDARD_STREAM else Path(path), "html")
 
 
 def _render(template: str, writing: Writing, labels: Iterable[str], **values: object) -> None:

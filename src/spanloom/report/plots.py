@@ -16,9 +16,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from spanloom.metrics.analysis import Analysis
+from spanloom.metrics.drift import Drift
 from spanloom.metrics.standings import Standings
 from spanloom.metrics.uncertainty import Interval, Ranking, Threshold
 from spanloom.report.phrases import percent, printable
+from spanloom.report.review import measure
 from spanloom.report.standings import in_bytes, in_seconds, rounded
 
 MAX_LABELS, MAX_LABEL_LENGTH, MAX_POINTS = 20, 20, 400
@@ -88,6 +90,39 @@ def standings_plots(standings: Standings) -> Iterator[Plot]:
         ("Size on disk", "Of the model's folder.", "size", in_bytes),
     ):
         yield Plot(title, note, _svg(partial(_costs, standings, figure, shown), (5.4, height - 0.5)))
+
+
+def trend_plots(drift: Drift) -> Iterator[Plot]:
+    """The general signals, and the labels that have moved anywhere."""
+    size, groups = (4.6, 2.4), drift.groups
+    points = {name: (group.precision, False) for name, group in groups.items()}
+    note = "As the probabilities have it. The dashed line is what is usual, and orange is an alarm."
+    yield Plot("precision", note, _svg(partial(_trend, points, drift.usual_precision), size))
+    moved = {signal.name for group in (drift, *groups.values()) for signal in group.alarms}
+    for signal in [s for s in drift.signals if s.name in moved or not s.name.startswith("label ")][
+        :MAX_LABELS
+    ]:
+        points = {
+            name: next(((s.now, s.alarm) for s in group.signals if s.name == signal.name), (None, False))
+            for name, group in groups.items()
+        }
+        yield Plot(signal.name, measure(signal), _svg(partial(_trend, points, signal.usual), size))
+
+
+def _trend(points: Mapping[str, tuple[float | None, bool]], usual: float | None, axes: Axes) -> None:
+    values = np.array([value for value, _ in points.values()], float)
+    axes.plot(values, color=BLUE, lw=1.5)
+    axes.scatter(
+        range(len(values)), values, 18, [ORANGE if alarm else BLUE for _, alarm in points.values()], zorder=3
+    )
+    if usual is not None:
+        axes.axhline(usual, color=PALE, ls="--", lw=1)
+    ticks = range(0, len(points), -(-len(points) // 8))
+    axes.set_xticks(
+        ticks, [_short(name, 14) for name in list(points)[:: ticks.step]], rotation=30, ha="right"
+    )
+    axes.set_ylim(0, 1.15 * np.nanmax([*values, usual or 0, 1e-3]))
+    axes.grid(axis="y")
 
 
 def _svg(draw: Callable[[Axes], None], inches: tuple[float, float]) -> str:

@@ -1,7 +1,7 @@
 """Tagged text and score tables for a terminal."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich import box
 from rich.console import RenderableType
@@ -69,12 +69,23 @@ def discovery_table(found: Iterable[Discovery]) -> Table:
     return table
 
 
+def alarm_table(headings: Sequence[str], rows: Iterable[tuple[Sequence[str], bool]]) -> Table:
+    table = Table(*(Column(literal(heading), overflow="fold") for heading in headings), box=box.SIMPLE_HEAD)
+    for cells, alarm in rows:
+        table.add_row(*map(literal, cells), style="bold yellow" if alarm else "")
+    return table
+
+
 def summary(analysis: Analysis) -> RenderableType:
     """A few lines to go under the score table."""
     lines = Table.grid(Column(style="dim"), Column(), padding=(0, 2))
     if analysis.intervals:
-        low, high = map(percent, analysis.intervals["f1"])
-        lines.add_row("F1", f"{percent(analysis.f1)}, with a 95% interval of {low} to {high}")
+        for name in "precision", "recall", "F1":
+            rate, (low, high) = (
+                getattr(analysis, name.lower()),
+                map(percent, analysis.intervals[name.lower()]),
+            )
+            lines.add_row(name, f"{percent(rate)}, with a 95% interval of {low} to {high}")
     kinds = (f"{n:,} {kind_name(kind)}" for kind, n in analysis.errors.items() if n)
     lines.add_row("errors", ", ".join(kinds) or "none")
     for finding in findings(analysis):

@@ -1,6 +1,6 @@
 """From a group of passages to their scored spans: units, features, scorer, chain, and any typer."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -127,13 +127,23 @@ class Decoder:
 
     def scores(self, passages: Sequence[Passage]) -> list[Scores]:
         """Each head's scores (units, tags), with the passages' units end to end."""
-        units, ids = self.featurizer(passages)
-        scores: list[Scores] = [np.empty((len(units.first), len(h.tagset)), np.float32) for h in self.heads]
-        for batch in self._batches(units, ids):
+        found = self.per_unit(passages, lambda _, scores, __: scores)
+        return [scores.reshape(-1, len(head.tagset)) for head, scores in zip(self.heads, found, strict=True)]
+
+    def per_unit(
+        self, passages: Sequence[Passage], work: Callable[[Head, Scores, Indices], Scores]
+    ) -> list[Scores]:
+        """What `work` makes of each head's scores and lengths, from (rows, units, ...) to (units, ...)."""
+        places, parts = [np.empty(0, np.int64)], []
+        for batch in self._batches(*self.featurizer(passages)):
             real = np.arange(batch.index.shape[1]) < batch.lengths[:, None]
-            for whole, part in zip(scores, batch.heads, strict=True):
-                whole[batch.index[real]] = part[real]
-        return scores
+            places.append(batch.index[real])
+            parts.append(
+                [work(*each, batch.lengths)[real] for each in zip(self.heads, batch.heads, strict=True)]
+            )
+        order = np.argsort(np.concatenate(places))
+        found = [np.concatenate(head)[order] for head in zip(*parts, strict=True)]
+        return found or [np.empty(0, np.float32)] * len(self.heads)
 
     @cached_property
     def _labels(self) -> NDArray[np.object_]:

@@ -1,7 +1,7 @@
 """From passages to their units, and each unit's feature ids."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +43,12 @@ class Featurizer:
     def unknown(self, ids: Ids) -> NDArray[np.bool_]:
         """(units,): whether the model has no entry for a unit."""
         return np.asarray(ids[PIECES][:, 0] == self.pieces.unknown if self.pieces else ids["unit"] == UNKNOWN)
+
+    def units_only(self) -> "Featurizer":
+        """One that gives just what `unknown` needs."""
+        return replace(
+            self, vocabularies={name: keys for name, keys in self.vocabularies.items() if name == "unit"}
+        )
 
     def clues(self, passages: Sequence[Passage]) -> Clues:
         texts = [passage.text for passage in passages]

@@ -147,6 +147,12 @@ def note(span: Span, name: str) -> str | None:
     return ours[name] if isinstance(ours, dict) and isinstance(ours.get(name), str) else None
 
 
+def noted(doc: Doc, **notes: object) -> Doc:
+    """The record, with what one of our commands has to say of it."""
+    ours = doc.meta[OURS] if isinstance(doc.meta.get(OURS), dict) else {}
+    return replace(doc, meta={**doc.meta, OURS: ours | notes})
+
+
 def place(doc: Doc, index: int) -> str:
     """How a message names a record: by file and line if it has them, else by its place in the list."""
     return str(doc.source) if doc.source else f"record {index + 1}"

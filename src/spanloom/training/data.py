@@ -30,10 +30,11 @@ def prepare(
     config: Config,
     seed: int,
     earlier: Layout | None = None,
+    judging: bool = True,
 ) -> tuple[list[Doc], list[Doc], Layout]:
     """Training records, dev records (none if there are too few to spare any), and the heads for their spans.
 
-    `earlier` is the layout of a model that training starts from.
+    `earlier` is the layout of a model that training starts from. Without `judging`, no dev set is wanted.
     """
     known = earlier.labels if earlier else ()
     dev = [] if dev_records is None else _usable(dev_records, "dev")
@@ -49,8 +50,10 @@ def prepare(
     _check_labels(docs, counts, known, few=0 if config.model == "rules" else FEW_EXAMPLES)
     layout = lay_out(docs, config, earlier)
     docs = fitted(docs, layout, config)
+    if not judging:
+        return docs, [], layout
     if dev_records is None:
-        docs, dev = _hold_out(docs, config.dev_share, seed)
+        docs, dev = hold_out(docs, config.dev_share, seed)
     if not dev:
         warn(
             "no dev set was held out, so the model is not scored on new text and its probabilities are "
@@ -160,7 +163,7 @@ def _check_labels(docs: Sequence[Doc], counts: Counter[str], known: Sequence[str
         )
 
 
-def _hold_out(docs: Sequence[Doc], share: float, seed: int) -> tuple[list[Doc], list[Doc]]:
+def hold_out(docs: Sequence[Doc], share: float, seed: int) -> tuple[list[Doc], list[Doc]]:
     """Training and dev records. Copies of a text stay together. Training keeps most of the characters,
     however they are spread over the texts, and at least half of each label."""
     complete = [doc for doc in docs if doc.covers is None and not doc.candidates]  # these judge every span

@@ -39,6 +39,7 @@ def judge(model: ModelFiles, dev: Sequence[Doc], threads: int = 1) -> dict[str, 
     matched = all(map(is_matched, dev))  # then only the recall means anything
     summary = scores.to_dict() | {
         "matched": matched,
+        "partial": len(verdicts) < 0.9 * sum(len(doc.spans) for doc in predicted),  # of what it found
         "records": len(dev),
         "characters": sum(len(doc.text) for doc in dev),
         "unseen_mention_share": unseen / max(len(verdicts), 1),

@@ -1,0 +1,119 @@
+"""Finding labels that were spoiled on purpose."""
+
+import json
+import random
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+import spanloom
+from benchmarks.corpora import load
+from benchmarks.runs import Figures, Folders, Row, once, table
+from spanloom import Doc, Span, Tagger
+from spanloom.chain import expectations
+from spanloom.curation.audit import fold_models
+from spanloom.curation.doubts import verdicts
+from spanloom.curation.suspects import KINDS, ranked
+from spanloom.tagging.passages import Passage
+
+SHARE = 0.08
+
+
+def spoiled(docs: Sequence[Doc], seed: int) -> tuple[list[Doc], set[int]]:
+    """One fault in each of a share of the records, with the four kinds taking turns."""
+    dice, labels = random.Random(seed), sorted({span.label for doc in docs for span in doc.spans})
+    docs, chosen = list(docs), set()
+    for number in dice.sample(range(len(docs)), len(docs)):
+        if len(chosen) < round(SHARE * len(docs)):
+            spans = _spoil(docs[number], KINDS[len(chosen) % len(KINDS)], labels, dice)
+            if spans is not None:
+                docs[number] = replace(docs[number], spans=spans)
+                chosen.add(number)
+    return docs, chosen
+
+
+def _spoil(doc: Doc, kind: str, labels: Sequence[str], dice: random.Random) -> list[Span] | None:
+    others = list(doc.spans)
+    if kind == "spurious":
+        start, size = dice.randrange(len(doc.text)), dice.randint(2, 4)
+        new = start, start + size, dice.choice(labels)
+    elif not others:
+        return None
+    else:
+        start, end, label = others.pop(dice.randrange(len(others))).key
+        if kind == "missed":
+            return others
+        shifted = dice.choice([(start - 1, end), (start + 1, end), (start, end - 1), (start, end + 1)])
+        other_label = dice.choice([each for each in labels if each != label])
+        new = (start, end, other_label) if kind == "type" else (*shifted, label)
+    free = all(span.end <= new[0] or new[1] <= span.start for span in others)
+    return [*others, Span(*new)] if free and 0 <= new[0] < new[1] <= len(doc.text) else None
+
+
+def marginals(tagger: Tagger, doc: Doc) -> tuple[list[int], np.ndarray]:
+    """For cleanlab: each unit's given class and its probabilities, with a label's tags merged."""
+    decoder = tagger._pipeline.decoder
+    head, passages = decoder.heads[0], [Passage(doc.text)]
+    scores, classes = decoder.scores(passages)[0], head.tagset.label_of + 1
+    given = np.zeros(len(doc.text), int)
+    for span in doc.spans:
+        given[span.start : span.end] = head.scope.numbers[span.label] + 1
+    units = expectations(head.chain, scores[None], [len(scores)]).units[0]
+    merged = units @ np.eye(classes.max() + 1)[classes]
+    return given[decoder.featurizer.clues(passages).units.starts].tolist(), merged.clip(0, 1)
+
+
+def found(folders: Folders, corpus: str, seed: int) -> Figures:
+    """This is `audit`, with its models kept at hand for the peer."""
+    from cleanlab.token_classification.rank import get_label_quality_scores
+
+    docs, wrong = spoiled(load(folders.corpora, corpus)[0], seed)
+    judged, tokens, spent = {}, {}, time.process_time()
+    for held, tagger in fold_models(docs, 5, "bilstm-crf", None, seed, lambda _: None):
+        judged.update(zip(held, verdicts(tagger._pipeline.decoder, [docs[n] for n in held]), strict=True))
+        paused = time.process_time()
+        tokens.update((n, marginals(tagger, docs[n])) for n in held)
+        spent += time.process_time() - paused
+    numbered = [replace(doc, meta={"number": number}) for number, doc in enumerate(docs)]
+    audit = ranked(numbered, [judged[n] for n in range(len(docs))], top=len(wrong))
+    figures = {"processor seconds": time.process_time() - spent, "estimated share": 100 * audit.wrong_share}
+    top = [suspect.doc.meta["number"] for suspect in audit.suspects]
+    (folders.work / f"{corpus}, top suspects, {seed}").write_text(json.dumps(top))
+    figures["percent in the top"] = 100 * len(wrong.intersection(top)) / len(wrong)
+    given, probabilities = map(list, zip(*(tokens[n] for n in range(len(docs))), strict=True))
+    for method in "min", "softmin":
+        quality, _ = get_label_quality_scores(given, probabilities, sentence_score_method=method)
+        theirs = np.argsort(quality, kind="stable")[: len(wrong)].tolist()
+        figures[f"cleanlab, {method}"] = 100 * len(wrong.intersection(theirs)) / len(wrong)
+    return figures
+
+
+def retrained(folders: Folders, corpus: str, seed: int) -> Figures:
+    once(folders, Row(corpus, "audit", found), seed)
+    top = set(json.loads((folders.work / f"{corpus}, top suspects, {seed}").read_text()))
+    clean, dev, test = load(folders.corpora, corpus)
+    bad, _ = spoiled(clean, seed)
+    restored = [clean[n] if n in top else doc for n, doc in enumerate(bad)]
+    figures = {}
+    for name, docs in {"clean": clean, "spoiled": bad, "restored": restored}.items():
+        scores = spanloom.evaluate(test, spanloom.train(docs, dev, seed=seed).tag_many(test))
+        low, high = scores.intervals["f1"]
+        figures |= {f"{name} F1": 100 * scores.f1, f"{name} low": 100 * low, f"{name} high": 100 * high}
+    return figures
+
+
+def one_training(folders: Folders, corpus: str, seed: int) -> Figures:
+    docs, started = load(folders.corpora, corpus)[0], time.process_time()
+    spanloom.train(docs, seed=seed, output=folders.work / f"{corpus}, default, seed {seed}")
+    return {"processor seconds": time.process_time() - started}
+
+
+TRAINING = Row("cluener", "one default training", one_training)
+ROWS = [Row("resume", "audit", found), Row("cluener", "audit", found), TRAINING]
+
+
+def auditing(folders: Folders) -> Iterator[str]:
+    yield from table(folders, ROWS)
+    yield from table(folders, [Row("resume", "retrained", retrained)])

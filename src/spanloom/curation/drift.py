@@ -1,0 +1,140 @@
+"""Tagging a stream of new text, and holding it against what the model knows as usual."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from spanloom.errors import SpanloomError, count, quote, some, warn
+from spanloom.metrics.drift import MIN_RECORDS, Drift, mean, measured
+from spanloom.metrics.traffic import Baseline, Examples, Traffic
+from spanloom.tagging.featurizer import Featurizer
+from spanloom.tagging.passages import Passage
+from spanloom.tagging.stream import Pipeline
+from spanloom.tagging.tagger import Tagger
+from spanloom.text.characters import code_points
+from spanloom.text.doc import Doc, place
+from spanloom.text.windows import LINE_BREAKS
+
+MAX_GROUPS, MAX_SAMPLE = 1000, 100_000
+FEW_RECORDS = 100
+NO_VALUE = "(none)"
+_CHUNK_CHARACTERS = 50_000
+_LINE_BREAKS = code_points(LINE_BREAKS)  # at which a text is cut, so that a model never meets them
+_MOMENT = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)([T ].*)?")
+
+
+def watched(
+    tagger: Tagger,
+    docs: Iterable[Doc],
+    reference: Iterable[Doc] | None,
+    by: str | None,
+    sample: int,
+    seed: int,
+) -> Drift:
+    if not 0 <= sample <= MAX_SAMPLE:
+        raise SpanloomError(f"--sample must be from 1 to {MAX_SAMPLE:,}, not {sample:,}.")
+    usual, precision = _usual(tagger, reference)
+    whole, examples, dice = Traffic(), Examples(), random.Random(seed)
+    groups: dict[str, Traffic] = defaultdict(Traffic)
+    drawn: list[tuple[int, Doc]] = []
+    for number, (doc, *counts) in enumerate(_observed(tagger, docs, examples)):
+        whole.add(doc, *counts)
+        if by is not None:
+            groups[_group(doc, by)].add(doc, *counts)
+            _check_groups(groups, by, doc, number)
+        if number < sample:
+            drawn.append((number, doc))
+        elif sample and (lot := dice.randrange(number + 1)) < sample:
+            drawn[lot] = number, doc
+
+    if not (records := whole.lengths.total()):
+        raise SpanloomError("the new data holds no text.")
+    if records < FEW_RECORDS:
+        reach = "no" if records < MIN_RECORDS else "only a large"
+        warn(f"{count(records, 'text')} can show {reach} change. Give {FEW_RECORDS} or more.")
+    if records < sample:
+        warn(f"the sample is all there is: {count(records, 'text')}.")
+    if list(groups) == [NO_VALUE]:
+        fields = some([*map(quote, (*doc.meta, *doc.classes)), "'file'"])
+        raise SpanloomError(f"no record has the field {by!r}. The last one's fields are: {fields}.")
+    parts = {name: measured(usual, groups[name], precision) for name in sorted(groups, key=_naturally)}
+    drift = measured(usual, whole, precision, examples)
+    return replace(drift, groups=parts, sample=[doc for _, doc in sorted(drawn, key=lambda pair: pair[0])])
+
+
+def _usual(tagger: Tagger, reference: Iterable[Doc] | None) -> tuple[Baseline, float | None]:
+    manifest, remedy = tagger.manifest, "Give --reference some text of the kind that is usual."
+    if reference is not None:
+        traffic = Traffic()
+        for doc, *counts in _observed(tagger, reference, Examples()):
+            traffic.add(doc, *counts)
+        if not traffic.lengths:
+            raise SpanloomError("the reference holds no text.")
+        usual = traffic.baseline()
+        return usual if manifest["profile"]["mentions"] else replace(usual, unseen=None), mean(traffic.scores)
+    usual = Baseline.stored(manifest)
+    if not usual.lengths:
+        raise SpanloomError(f"the model has no profile of any training data. {remedy}")
+    if not usual.labels:
+        warn(f"the model had no fully labelled dev set, so it does not know what it usually finds. {remedy}")
+    elif manifest["dev"]["records"] < FEW_RECORDS:
+        warn(f"the model knows what is usual from only {count(manifest['dev']['records'], 'text')}. {remedy}")
+    return usual, manifest["dev"]["precision"] if usual.labels else None
+
+
+def _observed(tagger: Tagger, docs: Iterable[Doc], examples: Examples) -> Iterator[tuple[Doc, int, int, int]]:
+    """Each text that is not blank, tagged, and its numbers of units, unknown units and unseen mentions.
+
+    Rules that were laid over a model after training are left out, since its profile knows nothing of them.
+    """
+    decoder, trained = tagger._pipeline.decoder, set(tagger.manifest["profile"]["mentions"].split())
+    pipeline = Pipeline(decoder) if decoder else tagger._pipeline
+    reading = decoder.featurizer.units_only() if decoder else None
+    for chunk in _chunks(pipeline((doc for doc in docs if doc.text.strip()), tagger._threads)):
+        units, unknown, strings = _units(reading, chunk)
+        yield from zip(chunk, units, unknown, examples.add(chunk, strings, trained), strict=True)
+
+
+def _chunks(docs: Iterable[Doc]) -> Iterator[list[Doc]]:
+    chunk, size = [], 0
+    for doc in docs:
+        chunk.append(doc)
+        if (size := size + len(doc.text)) >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    yield from [chunk] if chunk else []
+
+
+def _units(featurizer: Featurizer | None, docs: Sequence[Doc]) -> tuple[list[int], list[int], list[str]]:
+    if not featurizer:
+        return [0] * len(docs), [0] * len(docs), []
+    units, ids = featurizer([Passage(doc.text) for doc in docs])
+    unknown = np.flatnonzero(featurizer.unknown(ids) & ~np.isin(units.letters[units.first], _LINE_BREAKS))
+    owners = units.bounds.searchsorted(unknown, "right") - 1
+    places = zip(owners.tolist(), units.starts[unknown].tolist(), units.ends[unknown].tolist(), strict=True)
+    strings = [docs[owner].text[start:end] for owner, start, end in places]
+    return units.lengths.tolist(), np.bincount(owners, minlength=len(docs)).tolist(), strings
+
+
+def _group(doc: Doc, by: str) -> str:
+    """A moment counts as its day."""
+    value = doc.meta.get(by, doc.classes.get(by, doc.source.file if doc.source and by == "file" else None))
+    if value is None or not (name := str(value).strip()):
+        return NO_VALUE
+    moment = _MOMENT.fullmatch(name)
+    return f"{moment[1]}-{moment[2]:0>2}-{moment[3]:0>2}" if moment else name
+
+
+def _check_groups(groups: dict[str, Traffic], by: str, doc: Doc, number: int) -> None:
+    if len(groups) > MAX_GROUPS:
+        raise SpanloomError(
+            f"{place(doc, number)}: {by!r} has more than {MAX_GROUPS:,} values. Choose a field such as a day."
+        )
+
+
+def _naturally(name: str) -> list[str]:
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]

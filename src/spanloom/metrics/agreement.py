@@ -1,0 +1,106 @@
+"""How two labellings of the same texts agree, when neither is the truth."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from spanloom.errors import SpanloomError, count, warn
+from spanloom.metrics.comparison import Mistake, compare
+from spanloom.metrics.scores import evaluate
+from spanloom.metrics.uncertainty import Interval, bootstrap
+from spanloom.text.doc import Doc, Span, place
+
+
+@dataclass(frozen=True)
+class Difference:
+    first: Doc
+    second: Doc
+    number: int  # of the first, from 0
+    disputes: Sequence[Mistake]  # whose `gold` is the first's span, and `predicted` the second's
+
+    def lines(self) -> Iterator[str]:
+        return (f"{shown(each.gold)} → {shown(each.predicted)}" for each in self.disputes)
+
+    def to_dict(self) -> dict[str, Any]:
+        disputes = [{"first": plain(d.gold), "second": plain(d.predicted)} for d in self.disputes]
+        return {"record": place(self.first, self.number), "text": self.second.text, "spans": disputes}
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """What `agreement` returns. F1 is the same whichever side is taken for the truth."""
+
+    f1: float
+    interval: Interval | None
+    labels: Mapping[str, float]  # each one's F1
+    records: int
+    differences: Sequence[Difference]
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"differences": [difference.to_dict() for difference in self.differences]}
+
+
+def agreement(first: Iterable[Doc], second: Iterable[Doc], seed: int = 0) -> Agreement:
+    """Compare two people's labels. Records are paired by their texts, in any order."""
+    pairs = list(_paired(first, second))
+    if not pairs:
+        raise SpanloomError("no text is labelled on both sides, so there is nothing to compare.")
+    shared = [(_judgeable(one, other), _judgeable(other, one)) for _, one, other in pairs]
+    if not any(doc.spans for pair in shared for doc in pair):
+        raise SpanloomError("neither side has a span of a label that both cover.")
+    scores = evaluate((one for one, _ in shared), (other for _, other in shared))
+    keys = [({span.key for span in one.spans}, {span.key for span in other.spans}) for one, other in shared]
+    intervals = bootstrap(Counter((len(a & b), len(b - a), len(a - b)) for a, b in keys), seed)
+    found = [differences(one, other, number) for number, one, other in pairs]
+    labels = {label: counts.f1 for label, counts in scores.labels.items()}
+    disputed = [difference for difference in found if difference.disputes]
+    return Agreement(scores.f1, intervals["f1"] if intervals else None, labels, len(pairs), disputed)
+
+
+def differences(first: Doc, second: Doc, number: int) -> Difference:
+    """Over the spans that both can speak for."""
+    return Difference(
+        first, second, number, compare(_judgeable(first, second), _judgeable(second, first)).mistakes
+    )
+
+
+def labelling(doc: Doc) -> Hashable:
+    """Equal for two records that say the same of the same text."""
+    spans, candidates = (frozenset(span.key for span in each) for each in (doc.spans, doc.candidates))
+    return doc.text, spans, candidates, doc.covers and frozenset(doc.covers), frozenset(doc.classes.items())
+
+
+def _judgeable(doc: Doc, other: Doc) -> Doc:
+    """With only the spans that the other record has too, or that it rules out."""
+    theirs, undecided = ({span.key for span in spans} for spans in (other.spans, other.candidates))
+
+    def is_judged(span: Span) -> bool:
+        covered = other.covers is None or span.label in other.covers
+        return span.key in theirs or (covered and span.key not in undecided)
+
+    return replace(doc, spans=list(filter(is_judged, doc.spans)), covers=None, candidates=())
+
+
+def _paired(first: Iterable[Doc], second: Iterable[Doc]) -> Iterator[tuple[int, Doc, Doc]]:
+    waiting: dict[str, deque[Doc]] = defaultdict(deque)
+    for doc in second:
+        if doc.labelled:
+            waiting[doc.text].append(doc)
+    alone = []
+    for number, doc in enumerate(first):
+        if doc.labelled and waiting[doc.text]:
+            yield number, doc, waiting[doc.text].popleft()
+        elif doc.labelled:
+            alone.append(doc)
+    if alone := alone + [doc for docs in waiting.values() for doc in docs]:
+        where = alone[0].source or repr(alone[0].text[:30])
+        warn(f"left out {count(len(alone), 'record')} that only one side has labelled, first {where}.")
+
+
+def plain(span: Span | None) -> dict[str, Any] | None:
+    return {name: getattr(span, name) for name in ("start", "end", "label", "text")} if span else None
+
+
+def shown(span: Span | None) -> str:
+    return f"[{span.text} {span.label}]" if span else "nothing"

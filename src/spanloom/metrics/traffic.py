@@ -1,0 +1,156 @@
+"""What a stream of tagged texts is like, in a bounded amount of memory."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spanloom.metrics.profile import mention_hash
+from spanloom.text.doc import Doc
+
+_MOST_STRINGS = 20_000  # of which the commonest quarter are kept when there are more
+_EXAMPLES, _EXAMPLE_LENGTH = 5, 60
+_DOUBTFUL = 0.5
+
+
+class Rate(NamedTuple):
+    """So many events in so much exposure, such as unknown units among all units."""
+
+    events: float
+    exposure: float
+    dispersion: float = 1.0  # how many times a Poisson count's variance; events come in bunches
+
+    @property
+    def value(self) -> float:
+        return self.events / self.exposure if self.exposure else 0.0
+
+
+class Spread(NamedTuple):
+    deciles: Sequence[float]  # eleven, from the least value to the greatest
+    values: int
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What is usual. A figure that is not known is `None`."""
+
+    lengths: Spread | None
+    scores: Spread | None
+    unknown: Rate | None
+    unseen: Rate | None
+    labels: Mapping[str, Rate] | None
+
+    @classmethod
+    def stored(cls, manifest: Mapping[str, Any]) -> "Baseline":
+        """Lengths are the training data's. The rest is how the model behaved on its dev set, which was as
+        new to it as today's text is."""
+        profile, dev = manifest["profile"], manifest["dev"] or {}
+        lengths = Spread(profile["length_deciles"], profile["records"]) if profile["records"] else None
+        share, characters = dev.get("unknown_unit_share"), dev.get("characters", 0)
+        unknown = None if share is None else Rate(share * characters, characters)
+        if not dev.get("score_deciles") or dev.get("matched") or dev.get("partial"):
+            return cls(lengths, None, unknown, None, None)
+        found = {label: c["true_positives"] + c["false_positives"] for label, c in dev["labels"].items()}
+        spans, labels = sum(found.values()), {label: Rate(n, characters) for label, n in found.items()}
+        unseen = Rate(dev["unseen_mention_share"] * spans, spans)
+        return cls(lengths, Spread(dev["score_deciles"], spans), unknown, unseen, labels)
+
+
+class Sums:
+    """Of each record's events and exposure: enough for a rate, and for its variance between records."""
+
+    __slots__ = ("crossed", "events", "squared")
+
+    def __init__(self) -> None:
+        self.events = self.squared = self.crossed = 0
+
+    def add(self, events: int, exposure: int) -> None:
+        self.events += events
+        self.squared += events * events
+        self.crossed += events * exposure
+
+    def rate(self, exposure: "Sums") -> Rate:
+        value = self.events / max(exposure.events, 1)
+        scatter = self.squared - 2 * value * self.crossed + value**2 * exposure.squared
+        return Rate(self.events, exposure.events, max(scatter / max(self.events, 1), 1.0))
+
+
+@dataclass
+class Traffic:
+    lengths: Counter[float] = field(default_factory=Counter)
+    scores: Counter[float] = field(default_factory=Counter)
+    sums: dict[str, Sums] = field(default_factory=lambda: defaultdict(Sums))
+    labels: dict[str, Sums] = field(default_factory=lambda: defaultdict(Sums))
+
+    def add(self, doc: Doc, units: int, unknown: int, unseen: int) -> None:
+        length, spans, sums = len(doc.text), len(doc.spans), self.sums
+        self.lengths[length] += 1
+        sums["characters"].add(length, 0)
+        sums["units"].add(units, 0)
+        sums["unknown"].add(unknown, units)
+        if spans:
+            sums["spans"].add(spans, 0)
+            sums["unseen"].add(unseen, spans)
+            labels = [span.label for span in doc.spans]
+            for label in set(labels):
+                self.labels[label].add(labels.count(label), length)
+            for span in doc.spans:
+                self.scores[round(span.score or 0, 4)] += 1
+
+    @property
+    def unknown(self) -> Rate:
+        return self.sums["unknown"].rate(self.sums["units"])
+
+    @property
+    def unseen(self) -> Rate:
+        return self.sums["unseen"].rate(self.sums["spans"])
+
+    def label(self, label: str) -> Rate:
+        return self.labels.get(label, Sums()).rate(self.sums["characters"])
+
+    def baseline(self) -> Baseline:
+        labels = {label: self.label(label) for label in self.labels}
+        return Baseline(spread(self.lengths), spread(self.scores), self.unknown, self.unseen, labels)
+
+
+@dataclass
+class Examples:
+    """Strings to show beside a figure that has moved."""
+
+    strings: Counter[tuple[str, str]] = field(default_factory=Counter)  # with what each is an example of
+    shortest: list[tuple[int, str]] = field(default_factory=list)
+    longest: list[tuple[int, str]] = field(default_factory=list)
+
+    def add(self, docs: Sequence[Doc], unknown: Iterable[str], trained: Container[str]) -> list[int]:
+        """Returns each record's number of mentions that are not among the `trained` hashes."""
+        self.strings.update(("unknown units", unit) for unit in unknown)
+        counts = []
+        for doc in docs:
+            unseen = [("unseen mentions", s.text) for s in doc.spans if mention_hash(s.text) not in trained]
+            counts.append(len(unseen))
+            doubtful = [("confidence", s.text) for s in doc.spans if (s.score or 0) < _DOUBTFUL]
+            self.strings.update([*unseen, *doubtful, *((f"label {s.label}", s.text) for s in doc.spans)])
+        if len(self.strings) > _MOST_STRINGS:
+            self.strings = Counter(dict(self.strings.most_common(_MOST_STRINGS // 4)))
+        sized = sorted(
+            {*self.shortest, *self.longest, *((len(d.text), d.text[:_EXAMPLE_LENGTH]) for d in docs)}
+        )
+        self.shortest, self.longest = sized[:_EXAMPLES], sized[: -_EXAMPLES - 1 : -1]
+        return counts
+
+    def of(self, name: str, risen: bool) -> list[str]:
+        if name == "length":
+            texts = self.longest if risen else self.shortest
+            return [text + "…" * (length > len(text)) for length, text in texts[:2]]
+        return [text for (kind, text), _ in self.strings.most_common() if kind == name][:_EXAMPLES]
+
+
+def spread(counts: Counter[float]) -> Spread | None:
+    if not counts:
+        return None
+    values = sorted(counts)
+    reached = np.cumsum([counts[value] for value in values])
+    places = reached.searchsorted(np.linspace(1, reached[-1], 11).round())
+    return Spread([values[place] for place in places], int(reached[-1]))

@@ -1,0 +1,170 @@
+"""The commands that spend a person's attention: `audit`, `merge`, `select` and `drift`, as functions."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from spanloom.api import check_page, write
+from spanloom.curation.data import as_docs, refuse_overwriting
+from spanloom.curation.drift import watched
+from spanloom.curation.merge import Merged, merged
+from spanloom.curation.select import EXCERPT, Budget, selected
+from spanloom.curation.suspects import Audit
+from spanloom.errors import SpanloomError, count, warn
+from spanloom.files import PathLike
+from spanloom.formats.registry import PAGE, output_format
+from spanloom.metrics.drift import Drift
+from spanloom.tagging.tagger import Tagger
+from spanloom.text.doc import OURS, Doc
+from spanloom.training.opening import loaded
+
+
+def audit(
+    docs: Iterable[Doc],
+    output: PathLike | None = None,
+    *,
+    model: PathLike | Tagger | None = None,
+    top: int | None = None,
+    folds: int = 5,
+    preset: PathLike = "bilstm-crf",
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    to: str | None = None,
+    lossy: bool = False,
+    report: PathLike | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Audit:
+    """Rank labelled records, the likeliest to be wrong first, and keep the `top` so many.
+
+    Each is judged by a model of `preset` that was trained on the other `folds`, or else by `model`.
+    `output` gets the records for review, and `report` a page. `progress` is called with a line of text.
+    """
+    from spanloom.curation.audit import by_folds, by_model
+    from spanloom.curation.suspects import ranked
+    from spanloom.report.pages import write_audit
+
+    given = list(as_docs(docs))
+    kind = _check_outputs(output, to, report, given)
+    if top is not None and top < 1:
+        raise SpanloomError(f"--top must be 1 or more, not {top}.")
+    if model is not None and (settings or (folds, preset) != (5, "bilstm-crf")):
+        raise SpanloomError("with --model nothing is trained. Leave out --folds, --preset and --set.")
+    if not (labelled := [doc for doc in given if doc.labelled and doc.text.strip()]):
+        raise SpanloomError("the data holds no labelled record, so there is nothing to audit.")
+    if len(labelled) < len(given):
+        warn(f"left out {count(len(given) - len(labelled), 'record')} with no text or no labelling.")
+    if model is None:
+        judged = by_folds(labelled, folds, preset, settings, seed, progress or (lambda _: None))
+    else:
+        judged = by_model(loaded(model), labelled)
+    result = ranked(labelled, judged, top)
+    if output is not None and kind != PAGE:
+        write([_for_review(each.record(kind), kind) for each in result.suspects], output, to, lossy=lossy)
+    for page in filter(None, (report, output if kind == PAGE else None)):
+        write_audit(result, page)
+    return result
+
+
+def merge(
+    docs: Iterable[Doc],
+    corrected: Iterable[Doc],
+    output: PathLike | None = None,
+    *,
+    by: str = "auto",
+    to: str | None = None,
+    lossy: bool = False,
+) -> Merged:
+    """Give records the labelling of their corrected versions, found `by` "id", "text" or both, and add the
+    corrected records that are new. Where versions conflict, the record stays as it was."""
+    data, reviewed = list(as_docs(docs)), list(as_docs(corrected))
+    _check_outputs(output, to, None, [*data, *reviewed])
+    result = merged(data, reviewed, by.lower())
+    if output is not None:
+        write(result.docs, output, to, lossy=lossy)
+    return result
+
+
+def select(
+    pool: Iterable[str | Doc],
+    n: int | None = None,
+    output: PathLike | None = None,
+    *,
+    model: PathLike | Tagger | None = None,
+    characters: int | None = None,
+    labelled: Iterable[Doc] = (),
+    excerpt: int = EXCERPT,
+    seed: int = 0,
+    to: str | None = None,
+    lossy: bool = False,
+    report: PathLike | None = None,
+) -> list[Doc]:
+    """Pick `n` texts or so many `characters` to label next, the most useful first, with `model`'s spans.
+
+    Texts among the `labelled` are passed over, and one longer than `excerpt` characters competes in pieces.
+    """
+    budget, known = Budget(n, characters), list(as_docs(labelled))
+    kind = _check_outputs(output, to, report, known)
+    picks = selected(as_docs(pool), budget, None if model is None else loaded(model), known, excerpt, seed)
+    _write_for_review(picks, output, kind, lossy)
+    _write_for_review(picks, report, PAGE, lossy)
+    return picks
+
+
+def drift(
+    model: PathLike | Tagger,
+    texts: Iterable[str | Doc],
+    *,
+    reference: Iterable[str | Doc] | None = None,
+    by: str | None = None,
+    sample: int = 0,
+    output: PathLike | None = None,
+    seed: int = 0,
+    to: str | None = None,
+    lossy: bool = False,
+    report: PathLike | None = None,
+) -> Drift:
+    """Compare new texts, which need no labels, with the model's profile or else with `reference` texts.
+
+    `by` names a field to group them by. `output` gets a random `sample` of them, tagged, for review.
+    """
+    from spanloom.report.pages import write_drift
+
+    kind = _check_outputs(output, to, report, ())
+    if output is not None and not sample:
+        raise SpanloomError("-o is for the sample. Pass --sample N, or for a page --report FILE.html.")
+    usual = None if reference is None else as_docs(reference)
+    result = watched(loaded(model), as_docs(texts), usual, by, sample, seed)
+    _write_for_review(result.sample, output, kind, lossy)
+    if report is not None:
+        write_drift(result, by, report)
+    return result
+
+
+def _check_outputs(
+    output: PathLike | None, to: str | None, report: PathLike | None, docs: Sequence[Doc]
+) -> str:
+    """Before any work is done. Returns the output's format."""
+    if report is not None:
+        check_page(report)
+    for path in filter(None, (output, report)):
+        refuse_overwriting(Path(path), docs, ())
+    return output_format(None if output is None else Path(output), to)
+
+
+def _write_for_review(docs: Sequence[Doc], output: PathLike | None, kind: str, lossy: bool) -> None:
+    if output is not None:
+        refuse_overwriting(Path(output), docs, ())
+        write([_for_review(doc, kind) for doc in docs], output, kind, lossy=lossy)
+
+
+def _for_review(doc: Doc, kind: str) -> Doc:
+    """Sheets and labelling tools show plain fields, so each of our notes becomes one."""
+    if kind == "jsonl" or not isinstance(notes := doc.meta.get(OURS), dict):
+        return doc
+    plain = {
+        f"{OURS}_{name}": json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+        for name, value in notes.items()
+    }
+    return replace(doc, meta={key: value for key, value in doc.meta.items() if key != OURS} | plain)
