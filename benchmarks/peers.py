@@ -1,4 +1,4 @@
-"""The two peers, built as people usually build them. Each trains on `Doc`s and tags to `Doc`s."""
+"""The peers, built as people usually build them. Each trains on `Doc`s and tags to `Doc`s."""
 
 import copy
 import random
@@ -157,3 +157,35 @@ class Textbook(nn.Module):
                 offsets = [(i, i + 1) for i in range(len(text))]
                 docs.append(to_doc(text, offsets, [self.tags[tag] for tag in path]))
         return docs
+
+
+class Spacy:
+    """spaCy's `ner` in its efficiency config, over characters, trained by its own command for 4,000 steps."""
+
+    def __init__(self, docs: Sequence[Doc], folder: Path) -> None:
+        import spacy
+        from spacy.cli.init_config import init_config
+        from spacy.cli.train import train
+        from spacy.tokens import DocBin
+
+        if not (folder / "done").exists():
+            folder.mkdir(exist_ok=True)
+            blank, tenth = spacy.blank("zh"), len(docs) // 10
+            for name, part in ("train", docs[tenth:]), ("dev", docs[:tenth]):
+                made = [blank(doc.text) for doc in part]
+                for theirs, ours in zip(made, part, strict=True):
+                    theirs.ents = spacy.util.filter_spans(theirs.char_span(*span.key) for span in ours.spans)
+                DocBin(docs=made).to_disk(folder / f"{name}.spacy")
+            init_config(lang="zh", pipeline=["ner"], optimize="efficiency").to_disk(folder / "config.cfg")
+            paths = {f"paths.{name}": str(folder / f"{name}.spacy") for name in ("train", "dev")}
+            train(
+                folder / "config.cfg",
+                folder,
+                overrides=paths | {"training.max_steps": 4000, "training.eval_frequency": 1000},
+            )
+            (folder / "done").touch()
+        self.nlp = spacy.load(folder / "model-best")
+
+    def tag_many(self, texts: Sequence[str]) -> list[Doc]:
+        found = self.nlp.pipe(texts)
+        return [Doc(doc.text, [Span(e.start_char, e.end_char, e.label_) for e in doc.ents]) for doc in found]

@@ -21,12 +21,12 @@ def spans(doc):
     return [(span.start, span.end, span.label, span.text) for span in doc.spans]
 
 
-def python(code, *arguments, env=None, **options):
+def python(code, *arguments, env=None, raw=False, **options):
     """Run code in a new process, and return what it printed."""
     command = [sys.executable, "-c", code, *map(str, arguments)]
     done = subprocess.run(command, env=os.environ | (env or {}), capture_output=True, cwd=ROOT, **options)
     assert done.returncode == 0, done.stderr.decode(errors="replace")
-    return done.stdout.decode()
+    return done.stdout if raw else done.stdout.decode()
 
 
 THREE = [

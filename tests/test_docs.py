@@ -13,7 +13,7 @@ from spanloom.synthetic.demo import generate
 from spanloom.synthetic.domains import TAXONOMY, World
 from spanloom.training import run as training
 from tests.encoders import QUICK
-from tests.helpers import ROOT, THREE
+from tests.helpers import ROOT, TEXT, THREE, WANT, spans
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
@@ -141,6 +141,13 @@ def test_the_loop(follow, tmp_path, corpora):
     assert len(spanloom.read("train.jsonl")) > 200
     assert "Agreement: F1" in printed[-3]
     assert "recall" in printed[-1]
+
+
+def test_big_jobs_spacy_and_pandas(follow, file, tiny, tmp_path):
+    tiny.save(tmp_path / "model")
+    file(TEXT, "texts/a.txt")
+    follow("docs/deploying.md")
+    assert spans(spanloom.read("tagged/a.txt.jsonl")[0]) == WANT
 
 
 def test_links_between_pages_lead_somewhere():

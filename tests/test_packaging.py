@@ -19,6 +19,14 @@ def test_the_tagging_requirements_are_the_projects_less_those_for_training():
     assert [line for line in lines if line[0] != "#"] == [r for r in project if name(r) not in TRAINING_ONLY]
 
 
+def test_the_serving_requirements_add_the_extra():
+    extra = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"][
+        "serve"
+    ]
+    lines = (ROOT / "requirements" / "serving.txt").read_text("utf-8").splitlines()
+    assert [line for line in lines if line[0] != "#"] == ["-r tagging.txt", *extra]
+
+
 def test_without_the_training_libraries_tag_works_and_train_says_what_to_install():
     absent = sorted(TRAINING_ONLY - {"pydantic", "python-crfsuite"} | {"pycrfsuite"})  # typer brings pydantic
     code = f"""

@@ -45,6 +45,7 @@ __all__ = [
     "SpanloomError",
     "SpanloomWarning",
     "Standings",
+    "TaggedFiles",
     "Tagger",
     "VectorsFile",
     "Word",
@@ -69,9 +70,11 @@ __all__ = [
     "read",
     "score",
     "select",
+    "serve",
     "split",
     "stream",
     "tag",
+    "tag_files",
     "train",
     "vectors",
     "write",
@@ -91,6 +94,9 @@ _HEAVY = {
     "DemoJob": "synthetic.demo",
     "demo": "synthetic.demo",
     "train": "training.run",
+    "serve": "server.run",
+    "TaggedFiles": "cluster.job",
+    "tag_files": "cluster.job",
     **dict.fromkeys(("Audit", "audit", "Merged", "merge", "select", "Drift", "drift"), "review"),
     "distill": "training.distill",
     "Pretraining": "curation.pretrain",
@@ -102,6 +108,7 @@ _HEAVY = {
 }
 
 if TYPE_CHECKING:
+    from spanloom.cluster.job import TaggedFiles, tag_files
     from spanloom.curation.annotate import annotate
     from spanloom.curation.check import CheckReport, check
     from spanloom.curation.discover import discover
@@ -113,6 +120,7 @@ if TYPE_CHECKING:
     from spanloom.curation.vectors import VectorsFile, vectors
     from spanloom.metrics.drift import Drift
     from spanloom.review import audit, drift, merge, select
+    from spanloom.server.run import serve
     from spanloom.synthetic.demo import DemoJob, demo
     from spanloom.tagging.card import ModelCard
     from spanloom.tagging.tagger import Tagger

@@ -3,6 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 
 
 class SpanloomError(ValueError):
@@ -39,3 +40,8 @@ def quote(value: object, limit: int = 60) -> str:
     """A user's value, short enough for a message."""
     shown = repr(value)
     return shown if len(shown) <= limit else shown[:limit] + "…"
+
+
+def require_extra(extra: str, what: str, *libraries: str) -> None:
+    if missing := [library for library in libraries if not find_spec(library)]:
+        raise SpanloomError(f'{what} needs {missing[0]}. In the checkout, run: pip install ".[{extra}]"')

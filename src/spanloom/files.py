@@ -1,8 +1,10 @@
 """Output that appears whole or not at all."""
 
+import glob
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +29,14 @@ def replacing_file(path: PathLike) -> Iterator[Path]:
         yield draft
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        try:
+            draft.replace(target)
+        except PermissionError:  # as on Windows, while another program has the file open
+            kept = target.with_stem(f"{target.stem}.{uuid.uuid4().hex[:4]}")
+            draft.replace(kept)
+            raise SpanloomError(
+                f"cannot replace {path}, so the result is in {kept}. Close any program that has it open."
+            ) from None
     finally:
         draft.unlink(missing_ok=True)
 
@@ -50,7 +59,18 @@ def replacing_folder(path: PathLike) -> Iterator[Path]:
         shutil.rmtree(old, ignore_errors=True)
 
 
+def remove_drafts(path: Path) -> None:
+    """Those that a killed process left. Nothing else may be writing the file."""
+    for draft in path.parent.glob(f"{glob.escape(_draft_prefix(path))}.*.partial"):
+        if draft.is_file():
+            draft.unlink(missing_ok=True)
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".{target.name[:40]}.{zlib.crc32(os.fsencode(target.name)):x}"
+
+
 def _beside(target: Path) -> Path:
     """A free name in the target's folder, since only there is a rename atomic."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    return target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex[:8]}.partial")
+    return target.with_name(f"{_draft_prefix(target)}.{uuid.uuid4().hex[:8]}.partial")

@@ -148,6 +148,5 @@ def test_lengths_that_do_not_fit_are_refused(lengths):
 
 
 def test_only_legal_moves_are_visited():
-    runs = flat_chain(TagSet(tuple(map(str, range(300))))).runs.astype(int)
-    assert len(runs) == 1201
-    assert (runs[:, 2] - runs[:, 1]).sum() == 601 * 601 + 4 * 300
+    visited = flat_chain(TagSet(tuple(map(str, range(300))))).into.values
+    assert np.isfinite(visited).sum() == 601 * 601 + 4 * 300 > 0.97 * visited.size

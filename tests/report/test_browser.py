@@ -1,23 +1,11 @@
 """The pages as a reader meets them, in Chromium. Skipped where there is none."""
 
-import shutil
-
 import pytest
 
 import spanloom
 from tests.helpers import TEXT, WANT, doc
 
-playwright = pytest.importorskip("playwright.sync_api")
-
 MARKUP, LABEL = "😀<b>&amp;</script><img src=x>  𠮷\n{{ 1 }}", '人名"><i>$x^$'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

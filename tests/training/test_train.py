@@ -9,7 +9,7 @@ import torch
 import spanloom
 from spanloom import Doc, Span, SpanloomError, SpanloomWarning
 from spanloom.synthetic.demo import generate
-from spanloom.tagging.scorers import OnnxScorer
+from spanloom.tagging.onnx import OnnxScorer
 from spanloom.training.augment import Swapper
 from spanloom.training.config import load_config
 from spanloom.training.data import prepare

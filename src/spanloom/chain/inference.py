@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spanloom.chain import kernels, logspace
+from spanloom.chain.kernels import BLOCK, Links
+from spanloom.chain.lanes import rounded_up
 from spanloom.chain.logspace import Floats
 
 Scores = NDArray[np.floating[Any]]
@@ -33,19 +35,26 @@ class Chain:
             raise ValueError(f"moves of shape {self.moves.shape} do not fit the start and end scores")
 
     @cached_property
-    def runs(self) -> NDArray[np.uint32]:
-        """(runs, 3): a source tag, and the first and stop of a stretch of tags that may follow it."""
-        sources, edges = np.nonzero(np.diff(self.moves != -np.inf, prepend=False, append=False))
-        return np.stack([sources[::2], edges[::2], edges[1::2]], axis=1).astype(np.uint32)
+    def into(self) -> Links:
+        return _links(self.moves)
 
     @cached_property
-    def weights(self) -> tuple[Floats, Floats, Floats] | None:
-        """The three arrays in probability space, or `None` if they are too extreme for it."""
-        arrays = self.moves, self.start, self.end
+    def edges(self) -> tuple[Floats, Floats]:
+        """The start and end scores, padded to whole blocks."""
+        return _padded(self.start), _padded(self.end)
+
+    @cached_property
+    def weights(self) -> tuple[Links, Links, Floats, Floats] | None:
+        """Moves into and out of each block, starts and ends, in probability space; `None` if too extreme."""
         limit = -kernels.LOWEST_LOG_WEIGHT / 2  # half, since two moves may differ by twice this
-        if all(((np.abs(array) < limit) | (array == -np.inf)).all() for array in arrays):
-            return np.exp(self.moves), np.exp(self.start), np.exp(self.end)
-        return None
+        if not all(
+            ((np.abs(array) < limit) | (array == -np.inf)).all() for array in (self.into.values, *self.edges)
+        ):
+            return None
+        into, out_of = (
+            links._replace(values=np.exp(links.values)) for links in (self.into, _links(self.moves.T))
+        )
+        return into, out_of, np.exp(self.edges[0]), np.exp(self.edges[1])
 
 
 @dataclass(frozen=True)
@@ -66,19 +75,27 @@ def best_paths(chain: Chain, scores: Scores, lengths: ArrayLike) -> Indices:
     """(rows, units): each row's highest-scoring legal path, padded with tag 0."""
     scores, lengths = _checked(chain, scores, lengths)
     paths = np.zeros(scores.shape[:2], np.int64)
-    kernels.viterbi(chain.runs, chain.moves, chain.start, chain.end, scores, lengths, paths)
+    kernels.viterbi(chain.into, chain.moves, *chain.edges, scores, lengths, paths)
     return paths
 
 
-def expectations(chain: Chain, scores: Scores, lengths: ArrayLike, weights: ArrayLike = 1.0) -> Expectations:
-    """Each row's log Z, the log of the summed weight of its legal paths, with the marginals."""
+def expectations(
+    chain: Chain, scores: Scores, lengths: ArrayLike, weights: ArrayLike = 1.0, *, with_moves: bool = True
+) -> Expectations:
+    """Each row's log Z, the log of the summed weight of its legal paths, with the marginals.
+
+    Without `with_moves`, which costs a quarter of the time, the expected moves are not to be read.
+    """
     scores, lengths = _checked(chain, scores, lengths)
     weights = np.full(len(lengths), weights, np.float64)
     log_z = np.where(lengths > 0, np.nan, 0.0)
     marginals, moves = np.zeros_like(scores), np.zeros_like(chain.moves)
     if chain.weights:
-        kernels.expect(chain.runs, *chain.weights, scores, lengths, weights, log_z, marginals, moves)
-        moves *= chain.weights[0]
+        into = chain.weights[0]
+        pairs = np.zeros((len(into.others) * with_moves, BLOCK))
+        kernels.expect(*chain.weights, scores, lengths, weights, log_z, marginals, pairs)
+        if with_moves:
+            moves = _unlinked(into._replace(values=pairs * into.values), len(moves))
     for row in np.flatnonzero(np.isnan(log_z)):
         messages = _in_log_space(chain, scores[row, : lengths[row]])
         log_z[row] = messages.log_z
@@ -124,17 +141,33 @@ def span_probabilities(chain: Chain, scores: Scores, lengths: ArrayLike, pattern
     """
     scores, lengths = _checked(chain, scores, lengths)
     patterns = np.ascontiguousarray(patterns, np.int64)
-    rows, starts, ends = patterns[:, :3].T
-    outside = (starts >= ends) | (ends > lengths[rows])
-    if outside.any() or (patterns < 0).any() or (patterns[:, 3:] >= len(chain.start)).any():
-        raise ValueError("a span lies outside its row, or has a tag that the chain lacks")
-    probabilities = np.full(len(patterns), np.nan)
+    rows, probabilities = patterns[:, 0], np.full(len(patterns), np.nan)
     if chain.weights:
-        kernels.match(chain.runs, *chain.weights, scores, lengths, patterns, probabilities)
+        kernels.match(*chain.weights, chain.moves, scores, lengths, patterns, probabilities)
     for row in set(rows[np.isnan(probabilities)].tolist()):
         messages = _in_log_space(chain, scores[row, : lengths[row]])
-        probabilities[rows == row] = [messages.match(*pattern) for pattern in patterns[rows == row, 1:]]
-    return probabilities.clip(0, 1)
+        probabilities[rows == row] = [min(messages.match(*each), 1) for each in patterns[rows == row, 1:]]
+    return probabilities
+
+
+def _links(moves: Floats) -> Links:
+    """For each block of columns, the rows that have a legal move there."""
+    blocks = _padded(moves).reshape(len(moves), -1, BLOCK)  # (others, blocks, BLOCK)
+    block, other = np.nonzero((blocks != -np.inf).any(axis=2).T)
+    bounds = block.searchsorted(np.arange(blocks.shape[1] + 1))
+    return Links(bounds.astype(np.uint32), other.astype(np.uint32), blocks[other, block])
+
+
+def _unlinked(links: Links, tags: int) -> Floats:
+    blocks = np.zeros((tags, len(links.bounds) - 1, BLOCK))
+    blocks[links.others, np.repeat(np.arange(blocks.shape[1]), np.diff(links.bounds))] = links.values
+    return blocks.reshape(tags, -1)[:, :tags]
+
+
+def _padded(scores: Floats) -> Floats:
+    padded = np.full((*scores.shape[:-1], rounded_up(scores.shape[-1], BLOCK)), -np.inf)
+    padded[..., : scores.shape[-1]] = scores
+    return padded
 
 
 def _in_log_space(chain: Chain, scores: Scores) -> logspace.Messages:
@@ -149,6 +182,6 @@ def _checked(chain: Chain, scores: Scores, lengths: ArrayLike) -> tuple[Scores, 
     rows, width, tags = scores.shape
     if tags != len(chain.start):
         raise ValueError(f"the scores have {tags} tags but the chain has {len(chain.start)}")
-    if lengths.shape != (rows,) or ((lengths < 0) | (lengths > width)).any():
+    if lengths.shape != (rows,) or not all(0 <= length <= width for length in lengths.tolist()):
         raise ValueError(f"expected {rows} lengths from 0 to {width}, not {lengths}")
     return scores, lengths

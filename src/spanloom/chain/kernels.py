@@ -1,7 +1,7 @@
 """The compiled loops. They are serial and release the GIL; threads come from a pool above them.
 
-Only legal moves are visited. `runs` lists them as (source, first target, stop), so an inner loop
-goes over neighbouring tags and is vectorised; its unsigned type spares a check for negative indices.
+Tags are taken a block at a time, as one vector. `Links` lists for each block only the tags that may move
+into it, so illegal moves are hardly visited.
 
 Sums are taken in probability space and rescaled at each unit, which keeps `exp` out of the inner
 loops. That is exact while nothing underflows. A row where something might gets NaN, to be redone
@@ -9,131 +9,178 @@ in log space.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+from spanloom.chain.lanes import (
+    DOUBLES,
+    Array,
+    any_of,
+    compiled,
+    filled,
+    inlined,
+    largest,
+    load,
+    store,
+    total,
+    where,
+)
+
+BLOCK = DOUBLES
 
 # A message, a move and a unit's score, each at its floor, still multiply to a normal float64.
 LOWEST_LOG_WEIGHT = -170.0
 LOWEST_MESSAGE = 1e-150
 
+_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+_EMIT, _FORWARD, _BACKWARD = range(3)  # the parts of a row's `work`, each (units, padded tags)
 
-def compiled(function: Function) -> Function:
-    # These two flags let sums be vectorised; the others of fastmath would assume away infinities.
-    options: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # nowhere to write a cache, so compile in every process
-        return cast(Function, numba.njit(**options)(function))
+
+class Links(NamedTuple):
+    bounds: Array  # (blocks + 1,): block b has the links from bounds[b] up to bounds[b + 1]
+    others: Array  # (links,): the tag at the other end
+    values: Array  # (links, BLOCK): of the moves between it and the block's tags
+
+
+@inlined
+def _exp(x: Any) -> Any:
+    """For x from LOWEST_LOG_WEIGHT to 0, to 12 digits: the series at x / 256, squared eight times."""
+    small, result = x * (1 / 256), filled(0.0)
+    for coefficient in _SERIES:
+        result = result * small + coefficient
+    for _ in range(8):
+        result = result * result
+    return result
+
+
+@inlined
+def _pad(scores: Array, into: Array) -> None:
+    for unit in range(len(scores)):
+        store(into, (unit + 1) * into.shape[1] - BLOCK, -np.inf)
+        for tag in range(scores.shape[1]):
+            into[unit, tag] = scores[unit, tag]
+
+
+@inlined
+def _through(links: Links, block: int, messages: Array, unit: int) -> Any:
+    result = filled(0.0)
+    for link in range(links.bounds[block], links.bounds[block + 1]):
+        result = result + load(links.values, link * BLOCK) * messages[unit, links.others[link]]
+    return result
 
 
 @compiled
 def viterbi(
-    runs: Array, moves: Array, start: Array, end: Array, scores: Array, lengths: Array, paths: Array
+    into: Links, moves: Array, start: Array, end: Array, scores: Array, lengths: Array, paths: Array
 ) -> None:
-    _, width, tags = scores.shape
-    best = np.empty((width, tags))
+    size = len(start)
+    best = np.empty((scores.shape[1], size))
     for row, length in enumerate(lengths):
+        _pad(scores[row, :length], best)
         for unit in range(length):
-            for tag in range(tags):
-                best[unit, tag] = -np.inf if unit else start[tag]
-            for run in range(len(runs) if unit else 0):
-                source = runs[run, 0]
-                before = best[unit - 1, source]
-                for tag in range(runs[run, 1], runs[run, 2]):
-                    best[unit, tag] = max(best[unit, tag], before + moves[source, tag])
-            for tag in range(tags):
-                best[unit, tag] += scores[row, unit, tag]
+            for block in range(size // BLOCK):
+                top = filled(-np.inf) if unit else load(start, block * BLOCK)
+                for link in range(into.bounds[block], into.bounds[block + 1] if unit else 0):
+                    score = load(into.values, link * BLOCK) + best[unit - 1, into.others[link]]
+                    top = where(score > top, score, top)
+                store(best, unit * size + block * BLOCK, top + load(best, unit * size + block * BLOCK))
         # Finding the winner again along one path is cheaper than recording it for every move.
         following = 0
         for unit in range(length - 1, -1, -1):
-            top, winner = -np.inf, 0
-            for tag in range(tags):
-                score = best[unit, tag] + (end[tag] if unit == length - 1 else moves[tag, following])
-                if score > top:
-                    top, winner = score, tag
+            highest, winner = -np.inf, 0
+            for tag in range(len(moves)):
+                reached = best[unit, tag] + (end[tag] if unit == length - 1 else moves[tag, following])
+                if reached > highest:
+                    highest, winner = reached, tag
             paths[row, unit] = following = winner
 
 
 @compiled
-def _forward(runs: Array, moves: Array, start: Array, end: Array, scores: Array, work: Array) -> float:
+def _forward(into: Links, start: Array, end: Array, scores: Array, work: Array) -> float:
     """Fill `work` with one row's rescaled unit weights, its forward messages and its last backward
     message, and return log Z."""
-    length, tags = scores.shape
-    emit, forward, backward = work[0], work[1], work[2]
+    length, size = len(scores), len(start)
+    emit, forward, backward = work[_EMIT], work[_FORWARD], work[_BACKWARD]
+    _pad(scores, emit)
     log_z = 0.0
     for unit in range(length):
-        for tag in range(tags):
-            forward[unit, tag] = 0.0 if unit else start[tag]
-        for run in range(len(runs) if unit else 0):
-            source = runs[run, 0]
-            before = forward[unit - 1, source]
-            if before > 0:
-                for tag in range(runs[run, 1], runs[run, 2]):
-                    forward[unit, tag] += before * moves[source, tag]
-        top, total = -np.inf, 0.0
-        for tag in range(tags):
-            if forward[unit, tag] > 0 and scores[unit, tag] > top:
-                top = scores[unit, tag]
-        for tag in range(tags):
-            emit[unit, tag] = 0.0
-            if forward[unit, tag] > 0 and scores[unit, tag] != -np.inf:
-                if not scores[unit, tag] - top > LOWEST_LOG_WEIGHT:
-                    return np.nan
-                emit[unit, tag] = math.exp(scores[unit, tag] - top)
-            forward[unit, tag] *= emit[unit, tag]
-            total += forward[unit, tag]
-        if total == 0:
-            return np.nan
-        for tag in range(tags):
-            emit[unit, tag] /= total
-            forward[unit, tag] /= total
-            if 0 < forward[unit, tag] < LOWEST_MESSAGE:
+        first, tops = unit * size, filled(-np.inf)
+        for block in range(size // BLOCK):
+            score, reached = load(emit, first + block * BLOCK), filled(0.0)
+            if any_of(score != -np.inf):
+                reached = _through(into, block, forward, unit - 1) if unit else load(start, block * BLOCK)
+            score = where(reached > 0, score, -np.inf)
+            tops = where(score > tops, score, tops)
+            store(emit, first + block * BLOCK, score)
+            store(forward, first + block * BLOCK, reached)
+        top, sums = largest(tops), filled(0.0)
+        for at in range(first, first + size, BLOCK):
+            score = load(emit, at)
+            if any_of((score != -np.inf) & (score - top < LOWEST_LOG_WEIGHT)):
                 return np.nan
-        log_z += top + math.log(total)
-    total = 0.0
-    for tag in range(tags):
-        total += forward[length - 1, tag] * end[tag]
-    if total == 0:
+            weight = where(score != -np.inf, _exp(where(score != -np.inf, score - top, 0)), 0)
+            message = load(forward, at) * weight
+            sums = sums + message
+            store(emit, at, weight)
+            store(forward, at, message)
+        scale = total(sums)
+        if scale == 0:
+            return np.nan
+        for at in range(first, first + size, BLOCK):
+            message = load(forward, at) * (1 / scale)
+            if any_of((message > 0) & (message < LOWEST_MESSAGE)):
+                return np.nan
+            store(emit, at, load(emit, at) * (1 / scale))
+            store(forward, at, message)
+        log_z += top + math.log(scale)
+    scale = 0.0
+    for tag in range(size):
+        scale += forward[length - 1, tag] * end[tag]
+    if scale == 0:
         return np.nan
-    for tag in range(tags):
-        backward[length - 1, tag] = end[tag] / total
-    return log_z + math.log(total)
+    for tag in range(size):
+        backward[length - 1, tag] = end[tag] / scale
+    return log_z + math.log(scale)
 
 
 @compiled
-def _backward(runs: Array, moves: Array, length: int, work: Array, weight: float, pairs: Array) -> None:
-    """Fill in the other backward messages. `pairs * moves` gains `weight` times the expected moves."""
-    emit, forward, backward = work[0], work[1], work[2]
-    tags = len(moves)
-    ahead = np.empty(tags)
+def _backward(out_of: Links, length: int, work: Array) -> None:
+    """Fill in the other backward messages, where the forward ones are not 0."""
+    emit, forward, backward = work[_EMIT], work[_FORWARD], work[_BACKWARD]
+    size = emit.shape[1]
+    ahead = np.empty((1, size))
     for unit in range(length - 2, -1, -1):
-        for tag in range(tags):
-            ahead[tag] = emit[unit + 1, tag] * backward[unit + 1, tag]
-            backward[unit, tag] = 0.0
-        for run in range(len(runs)):
-            source = runs[run, 0]
-            if forward[unit, source] > 0:
-                total = 0.0
-                for tag in range(runs[run, 1], runs[run, 2]):
-                    total += moves[source, tag] * ahead[tag]
-                backward[unit, source] += total
-                if weight != 0:
-                    before = weight * forward[unit, source]
-                    for tag in range(runs[run, 1], runs[run, 2]):
-                        pairs[source, tag] += before * ahead[tag]
+        for tag in range(0, size, BLOCK):
+            store(ahead, tag, load(emit, (unit + 1) * size + tag) * load(backward, (unit + 1) * size + tag))
+        for block in range(size // BLOCK):
+            reached = load(forward, unit * size + block * BLOCK) > 0
+            message = _through(out_of, block, ahead, 0) if any_of(reached) else filled(0.0)
+            store(backward, unit * size + block * BLOCK, where(reached, message, 0))
+
+
+@compiled
+def _count_moves(into: Links, length: int, work: Array, weight: float, pairs: Array) -> None:
+    """`pairs * into.values` gains `weight` times the expected moves."""
+    emit, forward, backward = work[_EMIT], work[_FORWARD], work[_BACKWARD]
+    size = emit.shape[1]
+    for unit in range(1, length):
+        for block in range(size // BLOCK):
+            at = unit * size + block * BLOCK
+            ahead = load(emit, at) * load(backward, at) * weight
+            if any_of(ahead != 0):
+                for link in range(into.bounds[block], into.bounds[block + 1]):
+                    store(
+                        pairs,
+                        link * BLOCK,
+                        load(pairs, link * BLOCK) + ahead * forward[unit - 1, into.others[link]],
+                    )
 
 
 @compiled
 def expect(
-    runs: Array,
-    moves: Array,
+    into: Links,
+    out_of: Links,
     start: Array,
     end: Array,
     scores: Array,
@@ -143,50 +190,58 @@ def expect(
     marginals: Array,
     pairs: Array,
 ) -> None:
+    """With no `pairs`, moves are not counted."""
     _, width, tags = scores.shape
-    work = np.empty((3, width, tags))
+    work = np.empty((3, width, len(start)))
     for row, length in enumerate(lengths):
         if length == 0:
             continue
-        log_z[row] = _forward(runs, moves, start, end, scores[row, :length], work)
-        if not math.isnan(log_z[row]):
-            _backward(runs, moves, length, work, weights[row], pairs)
+        log_z[row] = _forward(into, start, end, scores[row, :length], work)
+        if not math.isnan(log_z[row]) and weights[row] != 0:
+            _backward(out_of, length, work)
+            _count_moves(into, length if len(pairs) else 0, work, weights[row], pairs)
             for unit in range(length):
                 for tag in range(tags):
-                    marginals[row, unit, tag] = weights[row] * work[1, unit, tag] * work[2, unit, tag]
+                    chance = work[_FORWARD, unit, tag] * work[_BACKWARD, unit, tag]
+                    marginals[row, unit, tag] = weights[row] * chance
 
 
 @compiled
 def match(
-    runs: Array,
-    moves: Array,
+    into: Links,
+    out_of: Links,
     start: Array,
     end: Array,
+    moves: Array,
     scores: Array,
     lengths: Array,
     patterns: Array,
     probabilities: Array,
 ) -> None:
-    _, width, tags = scores.shape
-    work = np.empty((3, width, tags))
-    emit, forward, backward = work[0], work[1], work[2]
+    """Unlike the other weights, `moves` are logs."""
+    work = np.empty((3, scores.shape[1], len(start)))
+    emit, forward, backward = work[_EMIT], work[_FORWARD], work[_BACKWARD]
     current, exact = -1, False
     for index in range(len(patterns)):
         row, begin, stop, tag, inner, last = patterns[index]
+        if not (0 <= row < len(lengths) and 0 <= begin < stop <= lengths[row]):
+            raise ValueError("a span lies outside its row")
+        if min(tag, inner, last) < 0 or max(tag, inner, last) >= len(moves):
+            raise ValueError("a span has a tag that the chain lacks")
         if row != current:
             current = row
-            exact = not math.isnan(_forward(runs, moves, start, end, scores[row, : lengths[row]], work))
+            exact = not math.isnan(_forward(into, start, end, scores[row, : lengths[row]], work))
             if exact:
-                _backward(runs, moves, lengths[row], work, 0.0, moves)
+                _backward(out_of, lengths[row], work)
         if not exact:
             probabilities[index] = np.nan
             continue
         reached = forward[begin, tag]
         for unit in range(begin + 1, stop):
             following = last if unit == stop - 1 else inner
-            reached *= moves[tag, following] * emit[unit, following]
+            reached *= math.exp(moves[tag, following]) * emit[unit, following]
             tag = following
         rest = backward[stop - 1, tag]
         if stop < lengths[row]:
-            rest -= moves[tag, inner] * emit[stop, inner] * backward[stop, inner]
-        probabilities[index] = reached * rest
+            rest -= math.exp(moves[tag, inner]) * emit[stop, inner] * backward[stop, inner]
+        probabilities[index] = min(max(reached * rest, 0.0), 1.0)

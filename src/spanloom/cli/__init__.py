@@ -23,6 +23,7 @@ from spanloom.cli import (
     optimize,
     pretrain,
     select,
+    serve,
     split,
     tag,
     train,
@@ -60,6 +61,7 @@ for command in (
     merge.merge,
     select.select,
     drift.drift,
+    serve.serve,
 ):
     app.command(cls=Command)(command)
 

@@ -1,8 +1,9 @@
+import os
 import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -27,7 +28,7 @@ from spanloom.cli.options import (
     reads_files,
 )
 from spanloom.curation.data import refuse_overwriting
-from spanloom.errors import unknown
+from spanloom.errors import count, unknown
 from spanloom.formats.registry import output_format
 from spanloom.text.normalize import VALUE
 
@@ -40,7 +41,15 @@ def tag(
         list[Path] | None, Argument(metavar="[INPUT]...", help="Files to tag. Default: standard input.")
     ] = None,
     text: Annotated[list[str] | None, Option(help="Tag this text instead of files. Repeatable.")] = None,
-    output: Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")] = None,
+    target: Annotated[
+        str | None,
+        Option(
+            "-o",
+            "--output",
+            metavar="PATH",
+            help="A file, or FOLDER/ for one for each input. Default: standard output.",
+        ),
+    ] = None,
     to: To = None,
     min_score: MinScore = 0.0,
     dictionary: Dictionary = None,
@@ -62,13 +71,25 @@ def tag(
     ] = None,
     threads: Threads = None,
     device: TaggingDevice = "cpu",
+    ray: Annotated[
+        str | None,
+        Option(metavar="[ADDRESS]", help="Share the files out on Ray: a local one, or the one there."),
+    ] = None,
     lossy: Lossy = False,
     to_offsets: ToOffsets = "code-points",
 ) -> None:
     """Find the entities in text. A terminal gets it highlighted; a file or a pipe gets JSON Lines."""
+    output = Path(target) if target else None
+    each = bool(
+        ray or (target and to != "brat" and (target.endswith(("/", os.sep)) or Path(target).is_dir()))
+    )
+    if each and not (inputs and output):
+        raise spanloom.SpanloomError(
+            "a job over files needs both the files and a folder: INPUT... -o FOLDER/."
+        )
     if text and inputs:
         raise spanloom.SpanloomError("give either --text or input files, not both.")
-    if wide and not (output or to):
+    if wide and not to and (each or not output):
         to = "csv"
     if wide and output_format(output, to) not in ("xlsx", "csv", "tsv"):
         raise spanloom.SpanloomError(
@@ -79,22 +100,38 @@ def tag(
     options = {"default_label": reads["default_label"] or "entity"} if given_spans else UNLABELLED
     records = text or spanloom.stream(inputs or "-", **reads | options)
     tagger = overruled(spanloom.load(model, threads, device=device), rules, dictionary, block, reads)
-    if output:
+    if output and not each:
         refuse_overwriting(output, (), filter(None, [*list_files(dictionary, block), rules]))
     for label in kinds:
         if label not in tagger.labels:
             raise unknown("label", label, tagger.labels)
-    tagged = partial(tagger.tag_many, min_score=min_score, given_words=given_words, given_spans=given_spans)
-    docs = (doc for line in _typed_lines() for doc in tagged([line])) if typing else tagged(records)
+    tagging: dict[str, Any] = {"min_score": min_score, "given_words": given_words, "given_spans": given_spans}
+    writing: dict[str, Any] = {"lossy": lossy, "offsets": to_offsets, "review_below": review_below}
+    writing["wide"] = tagger.labels if wide else None
+    if each and inputs and output:
+        job = {"tagging": tagging, "writing": writing, "normalize": kinds, **reads | options}
+        say = partial(print, file=sys.stderr)
+        done = spanloom.tag_files(
+            tagger, inputs, output, to=to, ray=ray, processes=threads, progress=say, **job
+        )
+        files = count(len(done.outputs) - done.skipped, "file")
+        skipped = f", and skipped {done.skipped:,} that were done" * bool(done.skipped)
+        say(f"Tagged {count(done.records, 'record')} in {files}{skipped}.")
+        return
+    docs = (
+        (doc for line in _typed_lines() for doc in tagger.tag_many([line], **tagging))
+        if typing
+        else tagger.tag_many(records, **tagging)
+    )
     if kinds:
         docs = spanloom.normalize(docs, kinds)
     if output or to or not sys.stdout.isatty():
-        columns = tagger.labels if wide else None
-        spanloom.write(
-            docs, output or "-", to, lossy=lossy, offsets=to_offsets, wide=columns, review_below=review_below
-        )
-        return
+        spanloom.write(docs, output or "-", to, **writing)
+    else:
+        _show(docs)
 
+
+def _show(docs: Iterator[spanloom.Doc]) -> None:
     from rich.console import Console
 
     from spanloom.report.terminal import highlighted

@@ -3,27 +3,21 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-
-import numpy as np
 
 from spanloom.errors import SpanloomError, count, quote, some, warn
 from spanloom.metrics.drift import MIN_RECORDS, Drift, mean, measured
 from spanloom.metrics.traffic import Baseline, Examples, Traffic
-from spanloom.tagging.featurizer import Featurizer
-from spanloom.tagging.passages import Passage
 from spanloom.tagging.stream import Pipeline
 from spanloom.tagging.tagger import Tagger
-from spanloom.text.characters import code_points
+from spanloom.tagging.unknown import UnknownUnits
 from spanloom.text.doc import Doc, place
-from spanloom.text.windows import LINE_BREAKS
 
 MAX_GROUPS, MAX_SAMPLE = 1000, 100_000
 FEW_RECORDS = 100
 NO_VALUE = "(none)"
 _CHUNK_CHARACTERS = 50_000
-_LINE_BREAKS = code_points(LINE_BREAKS)  # at which a text is cut, so that a model never meets them
 _MOMENT = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)([T ].*)?")
 
 
@@ -93,9 +87,9 @@ def _observed(tagger: Tagger, docs: Iterable[Doc], examples: Examples) -> Iterat
     """
     decoder, trained = tagger._pipeline.decoder, set(tagger.manifest["profile"]["mentions"].split())
     pipeline = Pipeline(decoder) if decoder else tagger._pipeline
-    reading = decoder.featurizer.units_only() if decoder else None
+    unknown_in = UnknownUnits(decoder)
     for chunk in _chunks(pipeline((doc for doc in docs if doc.text.strip()), tagger._threads)):
-        units, unknown, strings = _units(reading, chunk)
+        units, unknown, strings = unknown_in([doc.text for doc in chunk])
         yield from zip(chunk, units, unknown, examples.add(chunk, strings, trained), strict=True)
 
 
@@ -107,17 +101,6 @@ def _chunks(docs: Iterable[Doc]) -> Iterator[list[Doc]]:
             yield chunk
             chunk, size = [], 0
     yield from [chunk] if chunk else []
-
-
-def _units(featurizer: Featurizer | None, docs: Sequence[Doc]) -> tuple[list[int], list[int], list[str]]:
-    if not featurizer:
-        return [0] * len(docs), [0] * len(docs), []
-    units, ids = featurizer([Passage(doc.text) for doc in docs])
-    unknown = np.flatnonzero(featurizer.unknown(ids) & ~np.isin(units.letters[units.first], _LINE_BREAKS))
-    owners = units.bounds.searchsorted(unknown, "right") - 1
-    places = zip(owners.tolist(), units.starts[unknown].tolist(), units.ends[unknown].tolist(), strict=True)
-    strings = [docs[owner].text[start:end] for owner, start, end in places]
-    return units.lengths.tolist(), np.bincount(owners, minlength=len(docs)).tolist(), strings
 
 
 def _group(doc: Doc, by: str) -> str:

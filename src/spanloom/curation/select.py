@@ -163,7 +163,7 @@ class _Appraiser:
 
     def _worth(self, head: Head, scores: Scores, lengths: Indices) -> Scores:
         """(rows, units): the chance that the likeliest tag is wrong, and more where a rare label may be."""
-        marginals = expectations(head.chain, scores, lengths).units  # (rows, units, tags)
+        marginals = expectations(head.chain, scores, lengths, with_moves=False).units  # (rows, units, tags)
         doubt, rare = (
             1 - marginals.max(axis=2),
             marginals @ self._rarities[head.scope],

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import Any
 
 from spanloom.errors import SpanloomError, quote
@@ -83,10 +84,12 @@ def dump(record: Record) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's numbers and dates, which reach `meta` from data frames."""
+    """NumPy's numbers, dates and decimals, which reach `meta` from data frames."""
     for method in ("isoformat", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
+    if isinstance(value, Decimal):  # as text, which keeps every digit
+        return str(value)
     raise TypeError(f"{quote(value)} has no JSON form")
 
 

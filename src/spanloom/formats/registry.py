@@ -21,6 +21,7 @@ from spanloom.formats import (
     label_studio_csv,
     native,
     parallel,
+    parquet,
     plain,
     prodigy,
     segmented,
@@ -47,7 +48,7 @@ _UNWRITTEN = {
     **dict.fromkeys(("xls", "xlsm", "xlsb", "ods", "et", "numbers"), "For a spreadsheet, name it .xlsx."),
     **dict.fromkeys(("doc", "docx", "odt", "wps", "rtf", "pdf"), "For a page to read, name it .html."),
     **dict.fromkeys(("gz", "bz2", "xz", "zst", "zip", "7z"), "Write a .jsonl file, and compress that."),
-    **dict.fromkeys(("parquet", "arrow", "pkl", "pickle", "spacy", "yaml", "yml"), "Name it .jsonl."),
+    **dict.fromkeys(("arrow", "pkl", "pickle", "spacy", "yaml", "yml"), "Name it .jsonl."),
     "conllu": "For a token and its tag on each row, name it .conll.",
     "ann": "For brat's files, name a folder and pass --to brat.",
 }
@@ -67,6 +68,7 @@ def _is_columns(reading: Reading) -> bool:
 
 # In the order in which they are tried, the more particular first.
 READERS = {
+    "parquet": Reader(parquet.recognise, parquet.read),
     "seq": Reader(parallel.recognise, parallel.read),
     "brat": Reader(brat.recognise, brat.read),
     "label-studio-csv": Reader(label_studio_csv.recognise, label_studio_csv.read),
@@ -92,6 +94,7 @@ READERS = {
 
 WRITERS: dict[str, Writer] = {
     "jsonl": native.write,
+    "parquet": parquet.write,
     "cluener": cluener.write,
     "doccano": partial(doccano.write, key="label"),
     **{f"doccano-{key}": partial(doccano.write, key=key) for key in doccano.KEYS[1:]},

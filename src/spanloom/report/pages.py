@@ -150,7 +150,17 @@ def _page(path: PathLike) -> Writing:
     return Writing(None if str(path) == STANDARD_STREAM else Path(path), "html")
 
 
+def playground() -> str:
+    """The service's own page."""
+    return _environment([]).get_template("playground.html").render()
+
+
 def _render(template: str, writing: Writing, labels: Iterable[str], **values: object) -> None:
+    with writing.open() as file:
+        file.writelines(_environment(labels).get_template(template).generate(values))
+
+
+def _environment(labels: Iterable[str]) -> Environment:
     environment = Environment(
         loader=PackageLoader("spanloom.report"),
         autoescape=True,
@@ -180,8 +190,7 @@ def _render(template: str, writing: Writing, labels: Iterable[str], **values: ob
         # Styles and scripts know a label only by its number, so its name is never more than text.
         "numbers": {label: number for number, label in enumerate(sorted(set(labels)))},
     }
-    with writing.open() as file:
-        file.writelines(environment.get_template(template).generate(values))
+    return environment
 
 
 def _printable(value: object) -> object:

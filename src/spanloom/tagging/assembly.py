@@ -7,6 +7,7 @@ from typing import Any, get_args
 from numpy.typing import NDArray
 
 from spanloom.errors import SpanloomError
+from spanloom.tagging import fused
 from spanloom.tagging.calibration import Calibration
 from spanloom.tagging.decoder import BATCH_UNITS, Decoder
 from spanloom.tagging.features import FEATURES
@@ -16,7 +17,7 @@ from spanloom.tagging.heads import Head, legal_chain
 from spanloom.tagging.lexicon import Lexicon
 from spanloom.tagging.linear import LinearScorer
 from spanloom.tagging.pieces import open_pieces
-from spanloom.tagging.scorers import OnnxScorer, Scorer
+from spanloom.tagging.scorers import Scorer
 from spanloom.tagging.stream import Pipeline
 from spanloom.tagging.typer import Typer
 from spanloom.text.folding import Folding
@@ -25,6 +26,8 @@ from spanloom.text.rules import Rules
 from spanloom.text.tagset import InnerScheme
 from spanloom.text.units import UnitKind
 from spanloom.text.windows import Windowing
+
+_MOST_SCORES = 2_000_000  # in a batch
 
 
 def assemble(model: ModelFiles, scorers: Sequence[Scorer] = ()) -> Pipeline:
@@ -52,10 +55,16 @@ def _decoder(model: ModelFiles, scorers: Sequence[Scorer]) -> Decoder:
     _require("number of scorers", len(manifest["scorers"]), [1])
     (entry,) = manifest["scorers"]
     _require("scorer", entry["kind"], ("onnx", "linear"))
-    weights = model.arrays(entry["weights"])
+    weights, featurizer = model.arrays(entry["weights"]), _featurizer(model)
+    # An int8 encoder scales its activations by the whole batch, so each row has to be one by itself.
+    batch_units = 1 if entry.get("int8") and featurizer.pieces else BATCH_UNITS
     if entry["kind"] == "linear":
         scorers = [LinearScorer(weights)]
-    scorers = scorers or [_onnx(model, graph, weights) for graph in (entry, manifest["typer"]) if graph]
+    elif not scorers and fused.can_fuse(manifest["config"], featurizer):
+        scorers = [fused.FusedScorer(weights, featurizer, len(manifest["heads"]), len(manifest["classes"]))]
+        tags = sum(len(scope.tagset) for scope in Layout.stored(manifest).scopes)
+        batch_units = max(BATCH_UNITS, min(fused.BATCH_UNITS, _MOST_SCORES // tags))
+    scorers = scorers or onnx_scorers(model, weights)
     layout, heads, typer = Layout.stored(manifest), [], None
     for scope, head in zip(layout.scopes, manifest["heads"], strict=True):
         _require("scheme", scope.scheme, get_args(InnerScheme))
@@ -64,14 +73,20 @@ def _decoder(model: ModelFiles, scorers: Sequence[Scorer]) -> Decoder:
     if stage := manifest["typer"]:
         calibration = Calibration(**stage["calibration"])
         typer = Typer(scorers[1], layout.domains, stage["threshold"], calibration)
-    reading = Windowing(**manifest["windows"]), _featurizer(model), scorers[0]
-    # An int8 encoder scales its activations by the whole batch, so each row has to be one by itself.
-    alone = entry.get("int8") and entry.get("encoder")
-    return Decoder(*reading, heads, manifest["classes"], layout.overlaps, typer, 1 if alone else BATCH_UNITS)
+    reading = Windowing(**manifest["windows"]), featurizer, scorers[0]
+    return Decoder(*reading, heads, manifest["classes"], layout.overlaps, typer, batch_units)
 
 
-def _onnx(model: ModelFiles, entry: Mapping[str, Any], weights: Mapping[str, NDArray[Any]]) -> OnnxScorer:
-    return OnnxScorer(model.files[entry["graph"]], {name: weights[name] for name in entry["initializers"]})
+def onnx_scorers(model: ModelFiles, weights: Mapping[str, NDArray[Any]]) -> list[Scorer]:
+    from spanloom.tagging.onnx import (
+        OnnxScorer,
+    )  # the runtime is slow to import, and a fused model needs none
+
+    entries = filter(None, (model.manifest["scorers"][0], model.manifest["typer"]))
+    return [
+        OnnxScorer(model.files[e["graph"]], {name: weights[name] for name in e["initializers"]})
+        for e in entries
+    ]
 
 
 def _featurizer(model: ModelFiles) -> Featurizer:

@@ -40,7 +40,9 @@ class Calibration:
 
 
 def _log_odds(probabilities: ArrayLike) -> NDArray[np.float64]:
-    clipped = np.clip(np.asarray(probabilities, np.float64), 1e-9, 1 - 1e-9)
+    clipped: NDArray[np.float64] = np.minimum(
+        np.maximum(np.asarray(probabilities, np.float64), 1e-9), 1 - 1e-9
+    )
     return np.log(clipped / (1 - clipped))
 
 

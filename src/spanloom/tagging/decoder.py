@@ -85,10 +85,11 @@ class Decoder:
                 spans.heads,
                 *edges,
                 self._labels[spans.labels],
-                spans.probabilities,
+                spans.probabilities.round(6),
             )
-            for passage, *found in zip(*(column.tolist() for column in columns), strict=True):
-                decoded[passage].spans.append(tuple(found))
+            passages_found, *fields = (column.tolist() for column in columns)
+            for passage, found in zip(passages_found, zip(*fields, strict=True), strict=True):
+                decoded[passage].spans.append(found)
             _add_classes(decoded, batch)
         return decoded
 
@@ -113,7 +114,9 @@ class Decoder:
                 mentions, _, labels, probabilities = self.typer(batch.states, batch.lengths, places, certain)
                 for mention, label, probability in zip(mentions, labels, probabilities.tolist(), strict=True):
                     passage, start, end = given[own[mention]]
-                    decoded[passage].spans.append((0, start, end, self.typer.labels[label], probability))
+                    decoded[passage].spans.append(
+                        (0, start, end, self.typer.labels[label], round(probability, 6))
+                    )
             _add_classes(decoded, batch)
         return decoded
 
@@ -180,7 +183,7 @@ class Decoder:
                 (spans[:, :3], np.full(len(spans), number), spans[:, 3] + earlier_labels, probabilities)
             )
             earlier_labels += len(head.tagset.labels)
-        return _Spans(*map(np.concatenate, zip(*parts, strict=True)))
+        return _Spans._make(map(np.concatenate, zip(*parts, strict=True)) if len(parts) > 1 else parts[0])
 
     def _typed(self, typer: Typer, batch: _Batch, spans: _Spans, is_blocked: partial[bool] | None) -> _Spans:
         """What several domains detect is typed once."""

@@ -65,11 +65,13 @@ class Clues:
     def room(self) -> tuple[Indices, Indices]:
         """How many units of its own text each unit has before it, and after it."""
         places, bounds, lengths = np.arange(len(self.units.first)), self.units.bounds, self.units.lengths
-        return places - np.repeat(bounds[:-1], lengths), np.repeat(bounds[1:], lengths) - places - 1
+        return places - bounds[:-1].repeat(lengths), bounds[1:].repeat(lengths) - places - 1
 
     def moved(self, keys: Keys, offset: int) -> Keys:
         """For each unit, the key of the one so far from it; 0 beyond its text."""
-        return np.roll(keys, -offset) * (self.room[offset > 0] >= abs(offset)) if offset else keys
+        if not offset:
+            return keys
+        return np.concatenate([keys[offset:], keys[:offset]]) * (self.room[offset > 0] >= abs(offset))
 
 
 def _gram(clues: Clues, offset: int, size: int) -> Keys:
@@ -81,7 +83,7 @@ def _gram(clues: Clues, offset: int, size: int) -> Keys:
 
 def _shape(clues: Clues, offset: int = 0) -> Keys:
     """The kinds of the first and last letter. A space counts as punctuation, which all data has."""
-    kinds = np.minimum(clues.units.kinds, Kind.SYMBOL).astype(np.uint64)
+    kinds = np.minimum(clues.units.kinds, Kind.SYMBOL.value).astype(np.uint64)
     return clues.moved(kinds[clues.units.first] * np.uint64(16) + kinds[clues.units.last], offset)
 
 
@@ -127,3 +129,4 @@ FEATURES: dict[str, Callable[..., Keys]] = {
     "dictionary": _dictionary,
     "column": _column,
 }
+INPUT_ORDER = "unit", "left_bigram", "right_bigram", "shape", "spelling", "dictionary"  # in a network

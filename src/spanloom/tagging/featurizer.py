@@ -1,13 +1,13 @@
 """From passages to their units, and each unit's feature ids."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spanloom.chain.kernels import Array, compiled
+from spanloom.chain.lanes import Array, compiled
 from spanloom.tagging.features import MIXER, Clues, Keys
 from spanloom.tagging.lexicon import Lexicon
 from spanloom.tagging.passages import Passage
@@ -43,12 +43,6 @@ class Featurizer:
     def unknown(self, ids: Ids) -> NDArray[np.bool_]:
         """(units,): whether the model has no entry for a unit."""
         return np.asarray(ids[PIECES][:, 0] == self.pieces.unknown if self.pieces else ids["unit"] == UNKNOWN)
-
-    def units_only(self) -> "Featurizer":
-        """One that gives just what `unknown` needs."""
-        return replace(
-            self, vocabularies={name: keys for name, keys in self.vocabularies.items() if name == "unit"}
-        )
 
     def clues(self, passages: Sequence[Passage]) -> Clues:
         texts = [passage.text for passage in passages]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanloom.chain import Scores
-from spanloom.chain.kernels import Array, compiled
+from spanloom.chain.lanes import Array, compiled
 from spanloom.tagging.featurizer import Ids
 from spanloom.text.units import Indices
 

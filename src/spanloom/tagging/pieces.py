@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from spanloom.errors import require_extra
 from spanloom.text.characters import CODE_POINTS, code_points
 from spanloom.text.units import UnitKind, Units
 
@@ -32,6 +33,7 @@ class WordPieces:
     """The encoder's own subwords, with their case."""
 
     def __init__(self, tokenizer: bytes, unknown: int) -> None:
+        require_extra("bert", "this model", "tokenizers")
         from tokenizers import Tokenizer
 
         self.unknown, self._tokenizer = unknown, Tokenizer.from_buffer(tokenizer)

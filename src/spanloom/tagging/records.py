@@ -9,7 +9,7 @@ import numpy as np
 from spanloom.chain import Scores
 from spanloom.tagging.decoder import Decoded, Decoder
 from spanloom.text.characters import trim
-from spanloom.text.doc import OURS, Doc, Span, Word
+from spanloom.text.doc import OURS, Doc, Span, Word, found
 from spanloom.text.overlaps import settle
 from spanloom.text.windows import Window
 
@@ -30,19 +30,19 @@ class Pending:
 
     def add(self, window: Window, decoded: Decoded, notes: Mapping[str, Mapping[str, str]]) -> None:
         """`notes` has what the spans of a label are to say of themselves."""
-        earlier = {} if self.mentions else self.reached.copy()
+        earlier, text = {} if self.mentions else self.reached.copy(), self.text
+        offset, _, own_start, own_end = window
         for head, start, end, label, score in decoded.spans:
-            start, end = start + window.start, end + window.start
+            start, end = start + offset, end + offset
             # Neighbouring windows may disagree about their seam; then the earlier span stands.
-            if max(window.own_start, earlier.get(head, 0)) <= start < window.own_end:
-                if end > window.own_end:
+            if own_start <= start < own_end and (not earlier or earlier.get(head, 0) <= start):
+                if end > own_end:
                     self.reached[head] = end
-                start, end = trim(self.text, start, end)
+                if (mention := text[start:end]) != mention.strip():
+                    start, end = trim(text, start, end)
                 if start < end:
                     meta = {OURS: dict(notes[label])} if notes else {}
-                    self.found.append(
-                        Span(start, end, label, self.text[start:end], round(score, 6), meta=meta)
-                    )
+                    self.found.append(Span(start, end, label, text[start:end], score, meta=meta))
         if decoded.classes:
             self.classes = list(map(np.add, self.classes, decoded.classes)) or decoded.classes
             self.windows += 1
@@ -53,11 +53,10 @@ class Pending:
             spans = self._typed()
         elif decoder and len(decoder.heads) > 1 and len(spans) > 1:
             spans = settle(spans, decoder.overlaps)
-        spans = [span for span in spans if (span.score or 0) >= min_score]
-        if isinstance(self.given, str):
-            return Doc(self.text, spans, **self._classified(classes, {}, {}))
-        classified = self._classified(classes, self.given.classes, self.given.meta)
-        return replace(self.given, spans=spans, covers=None, candidates=(), **classified)
+        if min_score:
+            spans = [span for span in spans if (span.score or 0) >= min_score]
+        doc = found(self.text, spans, None if isinstance(self.given, str) else self.given)
+        return replace(doc, **self._classified(classes, doc.classes, doc.meta)) if self.classes else doc
 
     def _typed(self) -> list[Span]:
         """Each mention keeps its meta. One with nothing visible in it gets no type, and stays as it is."""
@@ -69,8 +68,6 @@ class Pending:
         self, classes: Mapping[str, Sequence[str]], given: Mapping[str, str], meta: Mapping[str, Any]
     ) -> dict[str, Any]:
         """The record's `classes` and `meta`, with the predictions in them. Other classes pass through."""
-        if not self.classes:
-            return {}
         chosen, scores = {}, {}
         for (name, values), summed in zip(classes.items(), self.classes, strict=True):
             chosen[name] = values[int(summed.argmax())]

@@ -17,6 +17,7 @@ from spanloom.text.windows import Window
 
 GROUP_CHARACTERS = 16_384  # one thread's job at a time: enough to sort into batches of like length
 ENCODER_GROUP_CHARACTERS = 2048  # a pretrained encoder takes seconds over even this much
+_RECORD = str, Doc
 _RECORD_COST = 4  # in characters, so that a stream of empty texts fills groups too
 
 Job = TypeVar("Job")
@@ -105,12 +106,12 @@ class Pipeline:
             ENCODER_GROUP_CHARACTERS if self.decoder and self.decoder.featurizer.pieces else GROUP_CHARACTERS
         )
         for index, given in enumerate(records):
-            if not isinstance(given, str | Doc):
+            if not isinstance(given, _RECORD):
                 raise TypeError(f"the item at index {index} is {given!r:.60}, not a string or a Doc")
             text = given if isinstance(given, str) else given.text
             words = required_words(given, index, columns) if given_words or columns else ()
             mentions = given_mentions(given, index) if given_spans else ()
-            record = Pending(given, text, words, () if given_spans else self._matches(text), mentions)
+            record = Pending(given, text, words, self._matches(text) if self.layers else (), mentions)
             for window in self.decoder.windowing(text) if self.decoder else ():
                 if group.size >= full:
                     yield group

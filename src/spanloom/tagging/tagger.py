@@ -1,5 +1,6 @@
 """The `Tagger`: a trained model, ready to use."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -116,6 +117,11 @@ class Tagger:
 
     def save(self, path: PathLike) -> None:
         self._model.write(path)
+
+
+def fingerprint(tagger: Tagger) -> str:
+    """It changes with any of the model's files, word lists and rules."""
+    return hashlib.sha256(json.dumps(tagger.manifest, sort_keys=True).encode()).hexdigest()
 
 
 def usable_cores() -> int:

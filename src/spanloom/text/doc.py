@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from itertools import pairwise
 from operator import attrgetter
 from typing import Any
@@ -104,6 +104,17 @@ class Doc:
         return bool(self.spans) or self.covers != ()
 
 
+def found(text: str, spans: Iterable[Span], given: Doc | None = None) -> Doc:
+    """A tagger's result, with what else it was `given`. The spans are known to fit, so nothing is checked."""
+    doc, given = object.__new__(Doc), given or _BLANK
+    meta, classes = ({}, {}) if given is _BLANK else (given.meta, given.classes)
+    ordered = tuple(sorted(spans, key=_ORDER))
+    values = text, ordered, meta, None, (), given.words, classes, given.weight, given.source
+    for assign, value in zip(_DOC_SLOTS, values, strict=True):
+        assign(doc, value)
+    return doc
+
+
 def is_matched(doc: Doc) -> bool:
     """Whether a record may have been labelled by matching, for it covers no label."""
     return doc.covers == ()
@@ -158,10 +169,13 @@ def place(doc: Doc, index: int) -> str:
     return str(doc.source) if doc.source else f"record {index + 1}"
 
 
+_DOC_SLOTS = [getattr(Doc, each.name).__set__ for each in fields(Doc)]
 _ORDER = attrgetter("start", "end", "label")
 
 
 def _bind(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+    if not spans:
+        return ()
     bound = []
     for span in spans:
         if not isinstance(span, Span):
@@ -172,3 +186,6 @@ def _bind(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
             raise SpanloomError(f"span {span.start}..{span.end} {span.label}: {fault}")
         bound.append(span if span.text else replace(span, text=text[span.start : span.end]))
     return tuple(sorted(bound, key=_ORDER))
+
+
+_BLANK = Doc("")

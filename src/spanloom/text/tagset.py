@@ -75,11 +75,11 @@ class TagSet:
         """The spans of legal paths (rows, units) padded with O, as (spans, 4): row, start, end, label."""
         inside, opens = paths != OUTSIDE, self.opens[paths]
         rows, starts = np.nonzero(inside & opens)
-        _, lasts = np.nonzero(inside & np.roll(opens, -1, axis=1))
-        return np.stack([rows, starts, lasts + 1, self.label_of[paths[rows, starts]]], axis=1)
+        _, lasts = np.nonzero(inside & np.concatenate([opens[:, 1:], opens[:, :1]], axis=1))
+        return np.array([rows, starts, lasts + 1, self.label_of[paths[rows, starts]]]).T
 
     def patterns(self, spans: Indices) -> Indices:
         """Spans (row, start, end, label) as the tag patterns that `span_probabilities` takes."""
         first, inner, last, only = self.roles[spans[:, 3]].T
         first = np.where(spans[:, 2] - spans[:, 1] == 1, only, first)
-        return np.column_stack([spans[:, :3], first, inner, last])
+        return np.array([*spans.T[:3], first, inner, last]).T

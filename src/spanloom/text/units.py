@@ -14,6 +14,7 @@ UnitKind = Literal["characters", "words"]
 Indices = NDArray[np.int64]
 
 _BETWEEN_TEXTS = 0  # a kind that no character has
+_MARK = np.uint8(Kind.MARK)  # NumPy is slow to compare with an enum
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Units:
 
     @property
     def lengths(self) -> Indices:
-        return np.diff(self.bounds)
+        return self.bounds[1:] - self.bounds[:-1]
 
     def touched(self, stretches: Indices) -> tuple[Indices, Indices]:
         """For stretches (text, start, end), the first unit that each touches and the one after its last."""
@@ -46,10 +47,10 @@ def cut_units(texts: Sequence[str], kind: UnitKind) -> Units:
     """A word is a run of letters and digits; anything else but a space is a unit by itself."""
     codes = code_points("\n".join([*texts, ""]))
     kinds = kinds_of(codes)
-    origins = np.cumsum([0, *(len(text) + 1 for text in texts)])
+    origins = np.array([0, *(len(text) + 1 for text in texts)]).cumsum()
     kinds[origins[1:] - 1] = _BETWEEN_TEXTS
 
-    offsets = np.flatnonzero(kinds < Kind.MARK)  # (letters,)
+    offsets = (kinds < _MARK).nonzero()[0]  # (letters,)
     letter_kinds = kinds[offsets]
     opens = closes = letter_kinds != _BETWEEN_TEXTS
     if kind == "words":
@@ -57,14 +58,14 @@ def cut_units(texts: Sequence[str], kind: UnitKind) -> Units:
         joined = in_word & np.roll(in_word, 1)
         visible = opens & (letter_kinds != Kind.SPACE)
         opens, closes = visible & ~joined, visible & ~np.roll(joined, -1)
-    first, last = np.flatnonzero(opens), np.flatnonzero(closes)
+    first, last = opens.nonzero()[0], closes.nonzero()[0]
 
     starts, ends = offsets[first], offsets[last] + 1
-    if (marks := kinds == Kind.MARK).any():
+    if (marks := kinds == _MARK).any():
         others = np.flatnonzero(~marks)
         ends = others[np.searchsorted(others, ends)]
-    bounds = np.searchsorted(starts, origins)
-    origin = np.repeat(origins[:-1], np.diff(bounds))
+    bounds = starts.searchsorted(origins)
+    origin = origins[:-1].repeat(bounds[1:] - bounds[:-1])
     return Units(codes[offsets], letter_kinds, first, last, starts - origin, ends - origin, bounds)
 
 

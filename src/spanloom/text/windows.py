@@ -1,7 +1,7 @@
 """Cutting a text of any length into windows that a model can take, with nothing left out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,7 +30,12 @@ class Windowing:
         if not 0 <= 2 * self.margin < self.size:
             raise ValueError(f"a window of {self.size} has no room inside margins of {self.margin}")
 
-    def __call__(self, text: str) -> Iterator[Window]:
+    def __call__(self, text: str) -> Iterable[Window]:
+        if len(text) <= self.size and _LINE.fullmatch(text):  # as nearly every text is
+            return (Window(0, len(text), 0, len(text)),)
+        return self._cut(text)
+
+    def _cut(self, text: str) -> Iterator[Window]:
         lines = (line.span() for line in _LINE.finditer(text)) if self.cut_lines else [(0, len(text))]
         for start, line_end in lines:
             own_start = start

@@ -10,6 +10,7 @@ from spanloom.networks.encoders import Encoder
 from spanloom.networks.heads import HEADS
 from spanloom.networks.network import Network
 from spanloom.networks.typer import MentionTyper
+from spanloom.tagging.features import INPUT_ORDER
 from spanloom.tagging.folder import ModelFiles
 from spanloom.text.overlaps import Layout
 from spanloom.training.config import Config
@@ -49,7 +50,7 @@ def feature_widths(config: Config, dictionary: bool) -> dict[str, int]:
         "spelling": config.spelling_width,
         "dictionary": config.dictionary_width * dictionary,
     }
-    return {name: width for name, width in widths.items() if width}
+    return {name: width for name in INPUT_ORDER if (width := widths[name])}
 
 
 def rebuilt(model: ModelFiles) -> Network:

@@ -60,7 +60,7 @@ class PretrainedEncoder:
         scorer = model.manifest["scorers"][0]
         if not (entry := scorer.get("encoder")):
             return None
-        hub.require_extra()
+        hub.require_transformers()
         weights = {
             name.removeprefix(_PREFIX): torch.from_numpy(array)
             for name, array in model.arrays(scorer["weights"]).items()

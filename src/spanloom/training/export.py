@@ -16,7 +16,8 @@ from spanloom.errors import SpanloomError
 from spanloom.networks.losses import as_array
 from spanloom.networks.network import Network
 from spanloom.tagging.featurizer import Ids, padded
-from spanloom.tagging.scorers import OnnxScorer, Scorer
+from spanloom.tagging.onnx import OnnxScorer
+from spanloom.tagging.scorers import Scorer
 from spanloom.text.units import Indices
 from spanloom.training.package import WEIGHTS, chain_names
 

@@ -3,26 +3,22 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from spanloom.errors import SpanloomError, some
+from spanloom.errors import SpanloomError, require_extra, some
 
 ARCHITECTURES = ("bert", "roberta", "distilbert", "albert", "mobilebert", "electra")
 _FILES = ["config.json", "model*.safetensors*", "*token*.json", "vocab.*", "merges.txt", "*piece*.model"]
 
 
-def require_extra(library: str = "transformers") -> None:
-    if not find_spec(library):
-        raise SpanloomError(
-            f'pretrained encoders need {library}. In the checkout, run: pip install ".[bert]"'
-        )
+def require_transformers() -> None:
+    require_extra("bert", "a pretrained encoder", "transformers")
 
 
 def find(name: str) -> Path:
     """The folder of this name, or the hub's model, which is downloaded once."""
-    require_extra()
+    require_transformers()
     if (path := Path(name).expanduser()).exists():
         if not (path / "config.json").is_file():
             raise SpanloomError(

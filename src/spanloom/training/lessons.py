@@ -16,7 +16,7 @@ from spanloom.errors import SpanloomError
 from spanloom.files import replacing_file
 from spanloom.tagging.passages import Passage
 from spanloom.tagging.stream import in_order
-from spanloom.tagging.tagger import Tagger
+from spanloom.tagging.tagger import Tagger, fingerprint
 from spanloom.text.doc import Doc, Span
 from spanloom.text.windows import Windowing
 
@@ -88,7 +88,7 @@ class Classroom:
     def _answers(
         self, kind: str, work: Callable[[Sequence[str]], Arrays], sources: Sequence[Sequence[str]]
     ) -> Iterator[tuple[str, Sequence[str], Arrays]]:
-        teacher = json.dumps(self.teacher.manifest, sort_keys=True)
+        teacher = fingerprint(self.teacher)
 
         def answer(texts: Sequence[str]) -> tuple[str, Sequence[str], Arrays]:
             digest = hashlib.sha256((teacher + json.dumps([kind, texts])).encode()).hexdigest()

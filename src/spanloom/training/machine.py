@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spanloom.errors import SpanloomError
-from spanloom.training.hub import require_extra
+from spanloom.errors import SpanloomError, require_extra
 
 Value = TypeVar("Value")
 
@@ -28,7 +27,7 @@ class Machine:
     def of(cls, device: str, threads: int) -> Self:
         if int(os.environ.get("WORLD_SIZE", 1)) == 1:
             return cls(usable_device(device), threads)
-        require_extra("accelerate")
+        require_extra("bert", "training in several processes", "accelerate")
         from accelerate import PartialState
 
         team = PartialState(cpu=usable_device(device).type == "cpu")

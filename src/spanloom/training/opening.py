@@ -54,9 +54,9 @@ def _converted(name: str) -> Path:
     home = os.environ.get("SPANLOOM_CACHE") or Path.home() / ".cache" / "spanloom"
     folder = Path(home, f"{source.name}-{key}")
     if not (folder / MANIFEST).exists():
-        from spanloom.training.hub import require_extra
+        from spanloom.training.hub import require_transformers
 
-        require_extra()
+        require_transformers()
         from spanloom.training.conversion import converted
 
         converted(name).write(folder)

@@ -1,0 +1,1 @@
+"""Jobs over many files: on every core, or on Ray."""

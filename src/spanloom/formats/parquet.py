@@ -1,0 +1,112 @@
+"""Parquet: a column of texts, one of spans, and the records' own. Files are streamed."""
+
+import datetime
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from spanloom.errors import SpanloomError, quote, require_extra, some
+from spanloom.files import replacing_file
+from spanloom.formats import native
+from spanloom.formats.json_records import Record, dump
+from spanloom.formats.reading import Reading
+from spanloom.formats.writing import Writing
+from spanloom.text.doc import Doc
+
+REST = "spanloom_json"  # the column for whatever has none of its own
+_BATCH = 10_000
+_PLAIN = str, int, float, bool, bytes, datetime.date, datetime.datetime
+
+
+def recognise(reading: Reading) -> bool:
+    return bool(reading.path and reading.path.suffix.lower() == ".parquet")
+
+
+def read(reading: Reading) -> Iterator[Doc]:
+    """A record's line is its row, from 1."""
+    require_extra("parquet", "Parquet", "pyarrow")
+    import pyarrow.parquet
+
+    if not reading.path:
+        raise SpanloomError("Parquet cannot be read from standard input. Name the file.")
+    try:
+        with pyarrow.parquet.ParquetFile(reading.path) as file:
+            column = _text_column(reading, file.schema_arrow.names)
+            rows = (row for batch in file.iter_batches(_BATCH) for row in batch.to_pylist())
+            for line, row in enumerate(rows, 1):
+                text, rest = row.pop(column), json.loads(row.pop(REST, None) or "{}")
+                if doc := native.to_doc(reading, line, row | {"text": "" if text is None else text} | rest):
+                    yield doc
+    except (pyarrow.ArrowException, json.JSONDecodeError) as error:
+        raise SpanloomError(f"{reading.name} cannot be read as Parquet: {error} Is it complete?") from None
+
+
+def write(docs: Iterable[Doc], writing: Writing) -> None:
+    """The first batch settles the columns. A later value that does not fit one goes to REST."""
+    require_extra("parquet", "Parquet", "pyarrow")
+    import pyarrow.parquet
+
+    if not writing.path:
+        raise SpanloomError("Parquet cannot go to standard output. Name a file with -o.")
+    records = (_record(doc, index, writing) for index, doc in enumerate(docs))
+    batch = list(islice(records, _BATCH))
+    samples = {key: value for record in reversed(batch) for key, value in record.items() if _is_plain(value)}
+    samples = {key: value for key, value in samples.items() if key not in (*native.KEYS, REST)} | {"text": ""}
+    span = pyarrow.scalar({"start": 0, "end": 0, "label": "", "text": "", "score": 0.0}).type
+    columns = [(key, pyarrow.scalar(value).type) for key, value in samples.items()]
+    schema = pyarrow.schema([*columns, ("spans", pyarrow.list_(span)), (REST, pyarrow.string())])
+    with replacing_file(writing.path) as draft, pyarrow.parquet.ParquetWriter(draft, schema) as file:
+        while batch:
+            file.write_table(pyarrow.Table.from_pylist([_row(record, samples) for record in batch], schema))
+            batch = list(islice(records, _BATCH))
+
+
+def _text_column(reading: Reading, names: Sequence[str]) -> str:
+    wanted = [reading.options.text_column.lower()] if reading.options.text_column else ["text", "文本"]
+    found = [name for name in names if name.strip().lower() in wanted]
+    if not found:
+        raise SpanloomError(
+            f"{reading.name} has no column {quote(wanted[0])}. Give --text-column one of: {some(names, 30)}."
+        )
+    if others := [name for name in names if name == "text" != found[0]]:
+        raise SpanloomError(
+            f"{reading.name} also has a column {quote(others[0])}, which would be lost. Rename it."
+        )
+    return found[0]
+
+
+def _record(doc: Doc, index: int, writing: Writing) -> Record:
+    if not _is_plain(doc.text):
+        writing.lose(doc, index, "a lone surrogate")
+        doc = replace(doc, text=_mended(doc.text), spans=[replace(span, text="") for span in doc.spans])
+    return native.to_record(doc, writing.offsets)
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) is str:
+        return _mended(value) == value
+    return type(value) in _PLAIN and (type(value) is not int or -(2**63) <= value < 2**63)
+
+
+def _mended(text: str) -> str:
+    return text.encode("utf-8", "replace").decode()
+
+
+def _row(record: Record, samples: Mapping[str, Any]) -> Record:
+    def fits(key: str, value: Any) -> bool:
+        if key not in samples or value is None:
+            return key in samples
+        zones = (getattr(each, "tzinfo", None) is None for each in (value, samples[key]))
+        return type(value) is type(samples[key]) and _is_plain(value) and len(set(zones)) == 1
+
+    row = {key: value for key, value in record.items() if fits(key, value)} | {"spans": record["spans"]}
+    rest = {key: value for key, value in record.items() if key not in row}
+    if any(span.keys() - native.SPAN_KEYS for span in record["spans"]):
+        rest["spans"] = record["spans"]
+    return row | {REST: _mended_json(rest) if rest else None}
+
+
+def _mended_json(value: Record) -> str:
+    return dump(value).rstrip().encode("utf-8", "backslashreplace").decode()

@@ -1,0 +1,64 @@
+"""The models that a service holds, and reloading them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from spanloom.errors import SpanloomError
+from spanloom.files import PathLike
+from spanloom.tagging.tagger import Tagger, fingerprint
+from spanloom.tagging.unknown import UnknownUnits
+
+Models = PathLike | Tagger | Sequence[PathLike] | Mapping[str, PathLike | Tagger]
+
+
+@dataclass(frozen=True, eq=False)
+class Served:
+    name: str
+    version: str
+    tagger: Tagger
+    unknown: UnknownUnits
+
+    @classmethod
+    def of(cls, name: str, tagger: Tagger) -> "Served":
+        decoder = tagger._pipeline.decoder
+        if decoder and decoder.featurizer.columns:
+            raise SpanloomError(f"{name} needs words with their extra columns, which a request cannot give.")
+        unknown = UnknownUnits(decoder)
+        for texts in ["岑望舒到了 Port Zelvin"], [""]:  # so that no request waits for a kernel to compile
+            list(tagger.tag_many(texts))
+            unknown(texts)
+        return cls(name, f"{name}-{fingerprint(tagger)[:12]}", tagger, unknown)
+
+    @property
+    def slow(self) -> bool:
+        decoder = self.tagger._pipeline.decoder
+        return bool(decoder and decoder.featurizer.pieces)
+
+
+class Shelf:
+    """A request takes its model from `served` once, so a reload never changes one under way."""
+
+    def __init__(self, models: Models, opener: Callable[[PathLike | Tagger], Tagger]) -> None:
+        self._sources, self._opener = _named(models), opener
+        self.served: Mapping[str, Served] = {}
+        self.reload()
+
+    def reload(self) -> None:
+        """All or none."""
+        self.served = {name: Served.of(name, self._opener(source)) for name, source in self._sources.items()}
+
+
+def _named(models: Models) -> Mapping[str, PathLike | Tagger]:
+    if isinstance(models, Tagger):
+        return {"model": models}
+    if isinstance(models, Mapping):
+        named = dict(models)
+    else:
+        named = {}
+        for path in models if isinstance(models, Sequence) and not isinstance(models, str) else [models]:
+            if named.setdefault(name := Path(path).absolute().name, path) is not path:
+                raise SpanloomError(f"two models are named {name}. Name each, as in NAME={path}.")
+    if not named:
+        raise SpanloomError("there is no model to serve.")
+    return named

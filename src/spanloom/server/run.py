@@ -1,0 +1,80 @@
+"""Starting the service."""
+
+import ipaddress
+import os
+import socket
+
+from spanloom.errors import SpanloomError, require_extra, warn
+from spanloom.files import PathLike
+from spanloom.formats.word_lists import WordLists
+from spanloom.server.models import Models, Shelf
+from spanloom.tagging.tagger import Tagger
+from spanloom.training.opening import load
+
+MAX_BYTES, MAX_TEXTS = 5_000_000, 5000
+
+
+def serve(
+    models: Models,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    min_score: float = 0.0,
+    dictionary: WordLists | None = None,
+    rules: PathLike | None = None,
+    block: WordLists | None = None,
+    encoding: str = "utf-8-sig",
+    threads: int | None = None,
+    device: str = "cpu",
+    max_bytes: int = MAX_BYTES,
+    max_texts: int = MAX_TEXTS,
+    max_queue: int | None = None,
+    sample: PathLike | None = None,
+    sample_rate: float = 0.01,
+    sample_mb: float = 100,
+) -> None:
+    """Serve a model, several, or a mapping of names to them over HTTP, until the process is told to stop.
+
+    The variable SPANLOOM_API_KEY, if it is set, holds the key that requests must bring.
+    """
+    require_extra("serve", "the service", "fastapi", "uvicorn", "prometheus_client")
+    import uvicorn
+
+    from spanloom.server.app import make_app
+    from spanloom.server.gate import KEY_VARIABLE
+    from spanloom.server.service import Service
+    from spanloom.server.watch import Sampler, log
+
+    def opened(model: PathLike | Tagger) -> Tagger:
+        tagger = model if isinstance(model, Tagger) else load(model, threads, device=device)
+        return tagger.with_rules(rules, dictionary, block, encoding=encoding)
+
+    if not 0 <= min_score <= 1:
+        raise SpanloomError(f"the minimum score is a probability from 0 to 1, not {min_score}.")
+    if min(max_bytes, max_texts, 1 if max_queue is None else max_queue) < 1:
+        raise SpanloomError("--max-bytes, --max-texts and --max-queue must be 1 or more.")
+    if (key := os.environ.get(KEY_VARIABLE)) is not None and not (key := key.strip()):
+        raise SpanloomError(f"{KEY_VARIABLE} is set but empty. Give it a key, or unset it.")
+    sampler = None if sample is None else Sampler(sample, sample_rate, sample_mb)
+    service = Service(Shelf(models, opened), min_score, max_texts, max_queue, sampler)
+    # No access log: an address may hold a user's text.
+    server = uvicorn.Server(uvicorn.Config(make_app(service, key, max_bytes), access_log=False, ws="none"))
+    with _listening(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        if not key and not ipaddress.ip_address(address).is_loopback:
+            warn(f"anyone who can reach {address} may use the service. Set {KEY_VARIABLE}.")
+        shown = f"[{address}]" if ":" in address else address
+        log.info("serving %s at http://%s:%d", ", ".join(service.shelf.served), shown, port)
+        server.run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise SpanloomError(
+            f"cannot listen on {host}, port {port}: {error}. Choose another --host or --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

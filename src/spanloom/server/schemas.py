@@ -1,0 +1,110 @@
+"""The shapes of requests and answers, as OpenAPI shows them."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from starlette.responses import JSONResponse
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    model: str | None = Field(None, description="Its name. Default: the first.")
+    offsets: Literal["code-points", "utf-16"] = Field(
+        "code-points", description="JavaScript and Java count utf-16."
+    )
+    min_score: float | None = Field(None, ge=0, le=1, description="Default: the service's --min-score.")
+
+
+class Record(BaseModel):
+    """Other keys, such as `id`, come back as they are. Any labelling is replaced."""
+
+    model_config = ConfigDict(strict=True, extra="allow")
+
+    text: str
+
+    @model_validator(mode="after")
+    def _can_come_back(self) -> Self:
+        try:
+            json.dumps([[[self.model_extra]]], allow_nan=False)
+        except (ValueError, RecursionError):
+            raise ValueError("a record holds NaN or infinity, or is nested too deeply") from None
+        return self
+
+
+class OneText(Options):
+    text: str = Field(examples=["岑望舒3月5日从南京飞往广州"])
+    id: str | int | None = None
+
+
+def _kind(value: Any) -> str:
+    return "string" if isinstance(value, str) else "record"
+
+
+def _number(value: Any) -> str:
+    return "many" if isinstance(value, dict) and "texts" in value else "one"
+
+
+class ManyTexts(Options):
+    texts: list[
+        Annotated[Annotated[str, Tag("string")] | Annotated[Record, Tag("record")], Discriminator(_kind)]
+    ]
+
+
+TagRequest = Annotated[
+    Annotated[OneText, Tag("one")] | Annotated[ManyTexts, Tag("many")], Discriminator(_number)
+]
+UNION_TAGS = "one", "many", "string", "record"
+
+
+class Span(BaseModel):
+    start: int
+    end: int = Field(description="Exclusive.")
+    label: str
+    text: str
+    score: float
+
+
+class Tagged(BaseModel):
+    text: str
+    spans: list[Span]
+
+
+class ManyTagged(BaseModel):
+    results: list[Tagged] = Field(description="One for each text, in order.")
+
+
+class Model(BaseModel):
+    name: str
+    version: str
+    labels: list[str]
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Problem, "description": _CAUSES[status]} for status in statuses}
+
+
+_CAUSES = {
+    400: "The body cannot be read.",
+    401: "The API key is missing or wrong.",
+    404: "There is no such model.",
+    409: "A new model is damaged, so the old ones stay.",
+    413: "The body or the number of texts is over its limit.",
+    422: "The request has the wrong shape.",
+    429: "The queue is full. Wait for Retry-After.",
+    503: "A queue is full.",
+}
+
+
+class Answer(JSONResponse):
+    """A lone surrogate, which has no bytes, is written as its escape."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode(
+            "utf-8", "backslashreplace"
+        )

@@ -1,0 +1,100 @@
+"""What a service records of its traffic: Prometheus metrics, and on request a sample of the texts."""
+
+import logging
+import os
+import random
+import threading
+from collections import Counter as Tally
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from spanloom.errors import SpanloomError
+from spanloom.files import PathLike
+from spanloom.formats.json_records import dump
+from spanloom.server.models import Served
+from spanloom.text.doc import Doc
+
+log = logging.getLogger("uvicorn.error")
+
+_SECONDS = 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30
+_PROBABILITIES = 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"spanloom_{name}", meaning, labels, registry=registry)
+
+        def histogram(name: str, meaning: str, buckets: Sequence[float], *labels: str) -> Histogram:
+            return Histogram(f"spanloom_{name}", meaning, labels, buckets=buckets, registry=registry)
+
+        self.latency = histogram("request_seconds", "Time to answer.", _SECONDS, "route", "status")
+        self.queue = Gauge("spanloom_queue_characters", "Text that is waiting.", ["model"], registry=registry)
+        self.reloads = counter("reloads", "Reloads, done or refused.", "outcome")
+        self._batches = histogram("batch_texts", "Texts tagged together.", (1, 4, 16, 64, 256, 1024), "model")
+        self._entities = counter("entities", "Spans found.", "model", "label")
+        self._confidence = histogram("confidence", "The spans' probabilities.", _PROBABILITIES, "model")
+        self._units = counter("units", "Characters or words read.", "model")
+        self._unknown = counter("unknown_units", "Those that the model has no entry for.", "model")
+
+    def observe(self, model: Served, docs: Sequence[Doc]) -> None:
+        spans, unknown = (
+            [span for doc in docs for span in doc.spans],
+            model.unknown([doc.text for doc in docs]),
+        )
+        self._batches.labels(model.name).observe(len(docs))
+        self._units.labels(model.name).inc(sum(unknown.units))
+        self._unknown.labels(model.name).inc(len(unknown.strings))
+        for label, found in Tally(span.label for span in spans).items():
+            self._entities.labels(model.name, label).inc(found)
+        confidence = self._confidence.labels(model.name)
+        for span in spans:
+            confidence.observe(span.score or 0)
+
+
+class Sampler:
+    """When the file reaches half of the cap it replaces an older one beside it, so the newest stays."""
+
+    def __init__(self, path: PathLike, rate: float, megabytes: float) -> None:
+        if not 0 < rate <= 1 or not megabytes > 0:
+            raise SpanloomError(
+                f"--sample-rate is a share up to 1 and --sample-mb above 0, not {rate} and {megabytes}."
+            )
+        self._path, self._rate, self._half = Path(path), rate, megabytes * 1e6 / 2
+        self._dice, self._lock, self._failing = random.Random(), threading.Lock(), False
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._append(b"")
+        with self._path.open("rb") as file:
+            if (start := file.read(len(b'{"time": '))) and start != b'{"time": ':
+                raise SpanloomError(
+                    f"{path} is not a sample of traffic, so it is left alone. Name a new file."
+                )
+
+    def observe(self, model: Served, texts: Sequence[str]) -> None:
+        """A full disk must not stop the service."""
+        for text in texts:
+            if self._dice.random() < self._rate and text.strip():
+                now = datetime.now().astimezone().isoformat(timespec="seconds")
+                line = dump({"time": now, "model": model.name, "text": text}).encode(
+                    "utf-8", "backslashreplace"
+                )
+                try:
+                    self._append(line if len(line) <= self._half else b"")
+                    self._failing = False
+                except OSError as error:
+                    if not self._failing:
+                        log.error("cannot add to the sample %s: %s", self._path, error.strerror)
+                    self._failing = True
+
+    def _append(self, line: bytes) -> None:
+        with self._lock:
+            if line and self._path.exists() and self._path.stat().st_size + len(line) > self._half:
+                self._path.replace(self._path.with_stem(f"{self._path.stem}.old"))
+            with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.write(line)

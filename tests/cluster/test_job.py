@@ -1,0 +1,90 @@
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+import spanloom
+from spanloom import Doc, SpanloomError
+from tests.helpers import FORMAT_1, TEXT, THREE, WANT, spans
+
+
+@pytest.fixture
+def inputs(file):
+    names = "in/a.txt", "in/a.jsonl", "in/深/a.txt"
+    return [
+        file(f'{{"id": 1, "text": "{TEXT}"}}\n' if "json" in name else f"{TEXT}\n\n", name) for name in names
+    ]
+
+
+def test_each_file_is_tagged_in_a_process_and_a_restart_skips_what_is_done(cli, inputs, tmp_path):
+    def tag(*more):
+        run = cli("tag", FORMAT_1, tmp_path / "in", "-o", f"{tmp_path / 'out'}/", *more)
+        return run.err.splitlines()[-1]
+
+    assert tag("--threads", 2) == "Tagged 5 records in 3 files."
+    outputs = [tmp_path / "out" / name for name in ("a.txt.jsonl", "a.jsonl", "深/a.txt.jsonl")]
+    assert [list(map(spans, spanloom.read(path))) for path in outputs] == [[WANT, []], [WANT], [WANT, []]]
+    assert len(spanloom.read(tmp_path / "out")) == 5
+    assert tag() == "Tagged 0 records in 0 files, and skipped 3 that were done."
+    inputs[0].write_text(THREE[1].text, "utf-8")
+    assert tag() == "Tagged 1 record in 1 file, and skipped 2 that were done."
+    outputs[1].write_text("cut")
+    assert tag() == "Tagged 1 record in 1 file, and skipped 2 that were done."
+    assert tag("--min-score", 0.5, "--threads", 1) == "Tagged 4 records in 3 files."
+
+
+def test_another_model_does_the_files_again(tiny, inputs, tmp_path):
+    for model, skipped in (tiny, 0), (FORMAT_1, 3), (tiny.with_rules(block={"PER": ["岑望舒"]}), 0):
+        assert spanloom.tag_files(model, inputs, tmp_path / "out", processes=1).skipped == skipped
+
+
+def test_a_bad_file_is_named_and_the_others_are_kept(tiny, inputs, tmp_path):
+    inputs[0].write_bytes(TEXT.encode("gbk"))
+    with pytest.raises(SpanloomError, match=r"1 of 3 files failed.*a.txt, line 1: this is not UTF-8"):
+        spanloom.tag_files(tiny, inputs, tmp_path / "out", processes=1)
+    inputs[0].write_bytes(TEXT.encode())
+    assert spanloom.tag_files(tiny, inputs, tmp_path / "out", processes=1).skipped == 2
+
+
+def test_mistakes_are_named(cli, inputs, file, tmp_path):
+    def error(*arguments):
+        return cli("tag", FORMAT_1, *arguments).err
+
+    assert "Keep inputs and outputs in folders apart" in error(inputs[1], "-o", tmp_path / "in")
+    assert "would both become" in error(inputs[0], file("", "in/a.txt.jsonl"), "-o", f"{tmp_path / 'out'}/")
+    assert "needs both the files and a folder" in error("--ray", "--text", TEXT)
+    assert "is a file" in error("--ray", inputs[0], "-o", inputs[1])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the worker by its open files")
+def test_on_a_local_ray_every_record_comes_out_once_though_a_worker_is_killed(tmp_path):
+    size, names = 20_000, ["0.jsonl", "1.parquet", "2.jsonl"]
+    for part, name in enumerate(names):
+        docs = (Doc(f"{TEXT}\u2028", meta={"id": part * size + n}, covers=()) for n in range(size))
+        spanloom.write(docs, tmp_path / "in" / name)
+    command = [sys.executable, "-m", "spanloom", "tag", FORMAT_1, "--ray", "in", "-o", "out"]
+    with (tmp_path / "log").open("wb") as log:
+        job, killed = psutil.Popen(command, cwd=tmp_path, stdout=log, stderr=log), False
+    try:
+        for _ in range(6000):
+            if killed or job.poll() is not None:
+                break
+            time.sleep(0.05)
+            for worker in job.children(recursive=True) if any(tmp_path.glob("out/*.partial")) else ():
+                with suppress(psutil.Error):
+                    if not killed and any(f.path.endswith(".partial") for f in worker.open_files()):
+                        worker.kill()
+                        killed = True
+        assert (killed, job.wait(400)) == (True, 0), (tmp_path / "log").read_text("utf-8")
+    finally:
+        with suppress(psutil.Error):
+            job.terminate()
+    docs = spanloom.read(tmp_path / "out")
+    assert sorted(doc.meta["id"] for doc in docs) == list(range(3 * size))
+    assert all(spans(doc) == WANT for doc in docs)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir() if path.suffix != ".done") == names
+    again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "skipped 3" in again.stderr

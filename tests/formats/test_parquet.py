@@ -1,0 +1,49 @@
+import datetime
+from decimal import Decimal
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+import spanloom
+from spanloom import Doc, Span, SpanloomError
+from spanloom.formats import parquet
+from tests.helpers import TEXT, THREE, WANT, doc
+
+
+def test_records_come_back_whole_even_when_later_ones_do_not_fit_the_columns(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "_BATCH", 1)
+    docs = [
+        doc(TEXT, *WANT, meta={"id": 1, "day": datetime.date(2026, 3, 5)}),
+        Doc(
+            TEXT, [Span(0, 3, "PER", score=0.5, meta={"value": 3})], {"id": 1.5, "day": "\ud83d", "tags": [1]}
+        ),
+        Doc("", meta={"id": 2**70, "day": None}, covers=(), classes={"mood": "calm"}, weight=2),
+    ]
+    spanloom.write(docs, path := tmp_path / "out.parquet")
+    assert spanloom.read(path) == docs
+    assert pyarrow.parquet.read_table(path).to_pylist()[0]["spans"][1]["text"] == "青崖镇"
+    spanloom.write([], path)
+    assert spanloom.read(path) == []
+
+
+def test_a_table_of_the_users_own(tmp_path):
+    table = pyarrow.table({"事由": [TEXT, None], "金额": [Decimal("0.10"), None]})
+    pyarrow.parquet.write_table(table, path := tmp_path / "claims.PARQUET")
+    with pytest.raises(SpanloomError, match="Give --text-column one of: 事由, 金额"):
+        spanloom.read(path)
+    spanloom.convert(path, tmp_path / "out.jsonl", text_column="事由")
+    docs = spanloom.read(tmp_path / "out.jsonl")
+    assert [(each.text, each.meta, each.labelled) for each in docs] == [
+        (TEXT, {"金额": "0.10"}, False),
+        ("", {"金额": None}, False),
+    ]
+
+
+def test_what_cannot_be_read_or_written_is_named(tmp_path):
+    spanloom.write(THREE, path := tmp_path / "cut.parquet")
+    with pytest.raises(SpanloomError, match="would lose a lone surrogate"):
+        spanloom.write([Doc("\ud83d")], path)
+    path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(SpanloomError, match="cannot be read as Parquet"):
+        spanloom.read(path)

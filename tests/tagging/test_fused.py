@@ -1,0 +1,77 @@
+"""The fused scorer against the ONNX graph of the same model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import spanloom
+from spanloom.synthetic.demo import generate
+from spanloom.tagging.assembly import onnx_scorers
+from spanloom.tagging.fused import FusedScorer
+from spanloom.tagging.passages import Passage
+from spanloom.training.int8 import quantised
+from tests.helpers import AWKWARD, FORMAT_1, SMALL, TEXT, THREE, doc, python
+
+pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
+
+CLAIMS = [
+    replace(each, classes={"odd": str(len(each.text) % 2)}) for each in generate("expense-claims")[0][:40]
+]
+NESTED = [*THREE, doc("青崖镇医院", (0, 5, "ORG"), (0, 3, "LOC"))]
+MANY = [doc(f"{chr(0x4E00 + n)}到了", (0, 1, str(n))) for n in range(40)]
+TEXTS = [*(each.text for each in (*CLAIMS, *AWKWARD)), *((TEXT * 200)[:n] for n in (1, 2, 7, 8, 300, 1100))]
+
+
+def by_onnx(tagger):
+    return spanloom.Tagger(
+        tagger._model, 1, onnx_scorers(tagger._model, tagger._model.arrays("weights.safetensors"))
+    )
+
+
+def assert_equal_to_onnx(tagger):
+    ours, theirs = tagger._pipeline.decoder, by_onnx(tagger)._pipeline.decoder
+    assert isinstance(ours.scorer, FusedScorer)
+    passages = list(map(Passage, TEXTS))
+    for got, wanted in zip(ours.scores(passages), theirs.scores(passages), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-4 * max(1, np.abs(wanted).max() / 10))
+    for got, wanted in zip(ours(passages), theirs(passages), strict=True):
+        np.testing.assert_allclose(got.classes, wanted.classes, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("docs", "settings", "options"),
+    [
+        (CLAIMS, {}, {}),
+        (CLAIMS, {"hidden_width": 70, "unit_width": 5, "bigram_width": 3, "head": "softmax"}, {}),
+        (CLAIMS, SMALL | {"bigram_width": 0, "shape_width": 0, "learning_rate": 3}, {}),
+        (NESTED, SMALL | {"scheme": "bio"}, {"dictionary": {"LOC": ["青崖镇"], "PER": ["岑望舒", "澜"]}}),
+        (MANY, SMALL, {}),
+    ],
+)
+def test_it_scores_as_the_graph_does_in_float_and_int8(docs, settings, options):
+    tagger = spanloom.train(docs, settings=settings | {"epochs": 2}, **options)
+    assert_equal_to_onnx(tagger)
+    assert_equal_to_onnx(spanloom.Tagger(quantised(tagger._model)))
+
+
+def test_a_row_scores_to_the_same_bits_among_any_neighbours(tiny):
+    scores = tiny._pipeline.decoder.scores
+    assert (scores(list(map(Passage, [TEXT, *TEXTS])))[0][:7] == scores([Passage(TEXT)])[0]).all()
+
+
+@pytest.mark.parametrize(("name", "features"), [("generic", ""), ("haswell", "+avx,+avx2,+fma")])
+def test_it_is_right_on_processors_with_narrower_vectors(name, features, tmp_path):
+    from llvmlite import binding
+
+    if features and not binding.get_host_cpu_features().get("avx2"):
+        pytest.skip("this processor lacks AVX2")
+    code = """
+import sys, spanloom
+from spanloom.chain import lanes
+from tests.tagging.test_fused import assert_equal_to_onnx, TEXT
+assert_equal_to_onnx(tagger := spanloom.load(sys.argv[1]))
+print(lanes.SINGLES, len(tagger.tag(TEXT).spans))
+"""
+    env = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert python(code, FORMAT_1, env=env).split() == ["16", "2"]
