@@ -82,8 +82,8 @@ def production(folders: Folders) -> Iterator[str]:
     yield f"one sentence, median: {ours:.2f} ms, textbook {theirs:.2f} ms; ratio {theirs / ours:.1f}"
 
     work, peak = _multiplications(taggers["spanloom, 1 thread"]), _peak()
-    yield f"{work:,} operations a character, and a core's matrix product does {peak / 1e9:.0f} billion a second"
-    yield f"the limit is so {peak / work:,.0f} characters/s, of which 1 thread reaches {one * work / peak:.0%}"
+    yield f"{work:,} operations a character; a core's matrix product does {peak / 1e9:.0f} billion a second"
+    yield f"the limit is {peak / work:,.0f} characters/s, of which 1 thread reaches {one * work / peak:.0%}"
 
 
 def _multiplications(tagger: spanloom.Tagger) -> int:

@@ -75,7 +75,8 @@ def service(folders: Folders) -> Iterator[str]:
             peer.kill()
     for name, each in rates.items():
         rate, failed = each["answers"] / each["seconds"], each["refused"] + each["broken"]
-        yield f"{name}: {rate:,.0f} requests/s, p50 {each['p50']:.0f} ms, p99 {each['p99']:.0f} ms, {failed} failed"
+        waits = "p50 {p50:.0f} ms, p99 {p99:.0f} ms".format(**each)
+        yield f"{name}: {rate:,.0f} requests/s, {waits}, {failed} failed"
 
 
 def soak(folders: Folders) -> Iterator[str]:
@@ -96,7 +97,7 @@ def soak(folders: Folders) -> Iterator[str]:
         figures, counts = result(generator), _counts(client)
     taken = counts.pop("200") - usual["answers"]
     answers, refused = figures["answers"], figures["refused"]
-    yield f"capacity {capacity:.0f} requests/s; offered {answers / figures['seconds'] / capacity:.1f} times that"
+    yield f"capacity {capacity:.0f}/s; offered {answers / figures['seconds'] / capacity:.1f} times that"
     yield f"the client got {answers - refused:,} results, {refused:,} refusals and {figures['broken']} faults"
     yield f"the service gave {taken:,.0f} results (some after the client had left), and otherwise {counts}"
     yield f"{reloads.count(200)} of {len(reloads)} reloads done; MB after each: {list(map(round, memory))}"

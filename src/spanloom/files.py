@@ -14,6 +14,14 @@ from spanloom.errors import SpanloomError
 PathLike = str | os.PathLike[str]
 
 
+class InUse(SpanloomError):
+    def __init__(self, path: PathLike, kept: Path) -> None:
+        super().__init__(
+            f"cannot replace {path}, so the result is in {kept}. Close any program that has it open."
+        )
+        self.kept = kept
+
+
 @contextmanager
 def replacing_file(path: PathLike) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` only if the block succeeds."""
@@ -34,9 +42,7 @@ def replacing_file(path: PathLike) -> Iterator[Path]:
         except PermissionError:  # as on Windows, while another program has the file open
             kept = target.with_stem(f"{target.stem}.{uuid.uuid4().hex[:4]}")
             draft.replace(kept)
-            raise SpanloomError(
-                f"cannot replace {path}, so the result is in {kept}. Close any program that has it open."
-            ) from None
+            raise InUse(path, kept) from None
     finally:
         draft.unlink(missing_ok=True)
 

@@ -4,7 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from warnings import catch_warnings
 
 from spanloom.api import check_page, write
 from spanloom.curation.data import as_docs, refuse_overwriting
@@ -56,6 +58,9 @@ def audit(
     if len(labelled) < len(given):
         warn(f"left out {count(len(given) - len(labelled), 'record')} with no text or no labelling.")
     if model is None:
+        if output is not None and kind not in (PAGE, "jsonl"):  # a refusal must not wait for the training
+            with TemporaryDirectory() as folder, catch_warnings(action="ignore"):
+                write(labelled, Path(folder, "trial"), kind, lossy=lossy or top is not None)
         judged = by_folds(labelled, folds, preset, settings, seed, progress or (lambda _: None))
     else:
         judged = by_model(loaded(model), labelled)
@@ -161,6 +166,8 @@ def _write_for_review(docs: Sequence[Doc], output: PathLike | None, kind: str, l
 
 def _for_review(doc: Doc, kind: str) -> Doc:
     """Sheets and labelling tools show plain fields, so each of our notes becomes one."""
+    if not doc.labelled and kind not in ("label-studio", PAGE):  # whatever comes back in it has been reviewed
+        doc = replace(doc, covers=None)
     if kind == "jsonl" or not isinstance(notes := doc.meta.get(OURS), dict):
         return doc
     plain = {

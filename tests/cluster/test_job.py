@@ -49,6 +49,45 @@ def test_a_bad_file_is_named_and_the_others_are_kept(tiny, inputs, tmp_path):
     assert spanloom.tag_files(tiny, inputs, tmp_path / "out", processes=1).skipped == 2
 
 
+def test_outputs_keep_their_names_as_the_inputs_grow_and_belong_to_them_alone(tiny, file, tmp_path):
+    def run(inputs, output="out"):
+        return spanloom.tag_files(tiny, inputs, tmp_path / output, processes=1)
+
+    first = file(TEXT, "in/2025/a.txt")
+    assert run(tmp_path / "in").outputs == [tmp_path / "out/2025/a.txt.jsonl"]
+    file(TEXT, "in/2026/a.txt")
+    assert (
+        run(first).skipped,
+        run(tmp_path / "in/*/*.txt").skipped,
+        len(spanloom.read(tmp_path / "out")),
+    ) == (1, 1, 2)
+    with pytest.raises(SpanloomError, match="holds the outputs of"):
+        run(file(TEXT, "other/2025/a.txt"))
+    gold = file("mine", "gold/a.txt.jsonl")
+    with pytest.raises(SpanloomError, match="is not from this job"):
+        run(first, "gold")
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/a.jsonl").symlink_to(gold)
+    with pytest.raises(SpanloomError, match="folders apart"):
+        run(tmp_path / "links", "links")
+
+
+def test_workers_end_with_a_job_that_is_killed(file, tmp_path):
+    for name in "ab":
+        file(f"{TEXT}\n" * 500_000, f"in/{name}.txt")
+    job = psutil.Popen(
+        [sys.executable, "-m", "spanloom", "tag", FORMAT_1, "in", "-o", "out/", "--threads", "2"],
+        cwd=tmp_path,
+    )
+    while job.poll() is None and len(list(tmp_path.glob("out/.*.jsonl.*.partial"))) < 2:
+        time.sleep(0.05)
+    workers = job.children()
+    job.kill()
+    _, left = psutil.wait_procs(workers, timeout=5)
+    assert len(workers) >= 2
+    assert [worker for worker in left if worker.status() != psutil.STATUS_ZOMBIE] == []
+
+
 def test_mistakes_are_named(cli, inputs, file, tmp_path):
     def error(*arguments):
         return cli("tag", FORMAT_1, *arguments).err
@@ -85,6 +124,13 @@ def test_on_a_local_ray_every_record_comes_out_once_though_a_worker_is_killed(tm
     docs = spanloom.read(tmp_path / "out")
     assert sorted(doc.meta["id"] for doc in docs) == list(range(3 * size))
     assert all(spans(doc) == WANT for doc in docs)
-    assert sorted(path.name for path in (tmp_path / "out").iterdir() if path.suffix != ".done") == names
+    assert (
+        sorted(
+            path.name
+            for path in (tmp_path / "out").iterdir()
+            if path.suffix != ".done" and path.name != ".inputs"
+        )
+        == names
+    )
     again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "skipped 3" in again.stderr

@@ -142,10 +142,40 @@ def test_reviewers_get_the_doubt_in_words_and_their_file_merges_back(tiny, tmp_p
 
 
 @pytest.mark.parametrize(
+    ("content", "name", "options", "suspects"),
+    [
+        (
+            '{"text": "岑望舒在", "label": [[0, 2, "PER"]]}',
+            "d.jsonl",
+            ["--inclusive-ends"],
+            ["s.jsonl", "--to", "doccano"],
+        ),
+        ('{"text": "😀岑望舒", "spans": [[2, 5, "PER"]]}', "d.jsonl", ["--offsets", "utf-16"], ["s.jsonl"]),
+        (
+            "事由,PER\n岑望舒在,岑望舒\n",
+            "d.csv",
+            ["--text-column", "事由", "--label-columns", "PER"],
+            ["s.xlsx"],
+        ),
+    ],
+)
+def test_the_datas_reading_options_do_not_reach_the_suspects(
+    cli, file, monkeypatch, content, name, options, suspects
+):
+    monkeypatch.chdir(file(content, name).parent)
+    assert cli("audit", name, *options, "--model", FORMAT_1, "-o", *suspects).status == 0
+    assert "0 changed, 1 confirmed" in cli("merge", name, suspects[0], *options, "-o", "out.jsonl").out
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ({"docs": [Doc(TEXT, covers=[])]}, "nothing to audit"),
         ({"folds": 4}, "no more than the 3 texts"),
+        (
+            {"docs": [replace(THREE[0], meta={"label": 1})], "output": "s.jsonl", "to": "doccano"},
+            "would lose",
+        ),
         ({"top": 0}, "--top must be"),
         ({"preset": "rules"}, "rules give no probabilities"),
         ({"model": FORMAT_1, "folds": 3}, "nothing is trained"),

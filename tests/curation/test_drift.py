@@ -79,6 +79,10 @@ def test_a_label_that_vanishes(tagger):
     assert signal.now < signal.usual / 2
 
 
+def test_a_label_that_the_reference_never_has(tiny):
+    assert "label PER" in alarms(spanloom.drift(tiny, [TEXT] * 200, reference=["啊啊啊"] * 200))
+
+
 def test_new_mentions(tagger):
     def renamed(doc):
         amounts = (span.text for span in doc.spans if span.label in ("出发城市", "到达城市"))

@@ -68,6 +68,24 @@ def test_what_is_labelled_is_passed_over(tiny):
         assert [pick.labelled for pick in spanloom.select(THREE, 2)] == [False, False]
 
 
+def test_a_long_labelled_text_and_a_copy_of_a_labelled_one_are_passed_over(tiny):
+    pool = [doc(f"{TEXT}。" * 60, *WANT), TEXT, THREE[0], "闻澈"]
+    assert texts(spanloom.select(pool, 3, model=tiny)) == ["闻澈"]
+
+
+@pytest.mark.parametrize(
+    ("name", "to"), [("p.json", "label-studio"), ("p.csv", None), ("p.jsonl", "doccano"), ("p.jsonl", None)]
+)
+def test_blank_picks_come_back_fully_labelled(tmp_path, name, to):
+    spanloom.select([TEXT], 1, path := tmp_path / name, to=to)
+    if to == "label-studio":
+        assert not spanloom.read(path)[0].labelled
+        path.write_text(
+            json.dumps([task | {"annotations": [{"result": []}]} for task in json.loads(path.read_bytes())])
+        )
+    assert spanloom.read(path)[0].covers is None
+
+
 def test_a_budget_in_characters_is_kept_and_gives_length_no_advantage(tagger):
     short = texts(NEW_CLAIMS[:100])
     pool = short + ["".join(short[n : n + 4]) for n in range(0, 100, 4)]

@@ -40,6 +40,29 @@ def test_a_table_of_the_users_own(tmp_path):
     ]
 
 
+def test_columns_keep_their_types_from_parquet_to_parquet(tiny, tmp_path):
+    columns = {
+        "none": pyarrow.array([None], pyarrow.string()),
+        "at": pyarrow.array([1], pyarrow.timestamp("ns")),
+        "took": [datetime.timedelta(1)],
+        "sum": [Decimal("0.10")],
+        "tags": [[b"a"]],
+    }
+    pyarrow.parquet.write_table(table := pyarrow.table(columns | {"text": [TEXT]}), tmp_path / "in.parquet")
+    spanloom.write(tiny.tag_many(spanloom.stream(tmp_path / "in.parquet")), tmp_path / "out.parquet")
+    assert pyarrow.parquet.read_table(tmp_path / "out.parquet").select(table.column_names) == table
+
+
+def test_nan_is_null_and_a_bad_cell_is_named(tmp_path):
+    pyarrow.parquet.write_table(
+        pyarrow.table({"text": [TEXT], "x": [float("nan")]}), path := tmp_path / "in.parquet"
+    )
+    assert spanloom.read(path)[0].meta == {"x": None}
+    pyarrow.parquet.write_table(pyarrow.table({"text": [TEXT], parquet.REST: ["[1]"]}), path)
+    with pytest.raises(SpanloomError, match="cannot be read as Parquet"):
+        spanloom.read(path)
+
+
 def test_what_cannot_be_read_or_written_is_named(tmp_path):
     spanloom.write(THREE, path := tmp_path / "cut.parquet")
     with pytest.raises(SpanloomError, match="would lose a lone surrogate"):

@@ -53,11 +53,11 @@ def test_one_text_or_many_come_back_as_tag_writes_them(client, tiny):
     assert spans(one := client.post("/v1/tag", json={"text": TEXT, "id": 7}).json()) == WANT
     assert one["id"] == 7
     texts = ["", *(doc.text for doc in AWKWARD)]
-    body = json.dumps({"texts": [*texts, {"text": TEXT, "day": 3, "spans": "old"}]})
+    body = json.dumps({"texts": [*texts, {"text": TEXT, "day": 3, "weight": 2, "spans": "old"}]})
     *results, last = client.post("/v1/tag", content=body, headers=JSON).json()["results"]
     wanted = spanloom.tag(tiny, texts, dictionary={"BOOK": ["雾书"]}, min_score=0.2)
     assert results == list(map(to_record, wanted))
-    assert (last["day"], spans(last)) == (3, WANT)
+    assert (last["day"], last["weight"], spans(last)) == (3, 2, WANT)
     assert client.post("/v1/tag", json={"texts": []}).json() == {"results": []}
 
 
@@ -251,6 +251,14 @@ def test_label_studio_gets_a_result_for_each_task_in_its_own_names(client):
     assert {each["model_version"] for each in results} == {version["model_version"]}
     region = results[0]["result"][1]
     assert (region["from_name"], region["to_name"], region["value"]["start"]) == ("ner", "body", 4)
+    nested = {
+        "tasks": [{"data": {"a": ["", {"b": TEXT}]}}] * 60,
+        "label_config": CONFIG.replace("事由", "a[1].b"),
+    }
+    assert [len(each["result"]) for each in client.post("/predict", json=nested).json()["results"]] == [
+        2
+    ] * 60
+    assert client.post("/setup", json={"schema": CONFIG.replace("$", "Q: $")}).status_code == 409
     assert client.post("/webhook", json={"action": "NEVER_HEARD_OF"}).status_code == 201
 
 

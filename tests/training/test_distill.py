@@ -132,6 +132,16 @@ def test_a_cache_serves_further_students_but_no_other_teacher(teacher, tmp_path,
         spanloom.distill(other, FEW, **options)
 
 
+def test_only_the_caches_own_files_are_deleted(tiny, tmp_path):
+    tiny.save(tmp_path / "student.lessons")
+    spanloom.distill(tmp_path / "student.lessons", THREE, preset="hmm", output=tmp_path / "student")
+    assert len(list((tmp_path / "student.lessons").iterdir())) == len(tiny.manifest["checksums"]) + 1
+
+
+def test_a_classical_student_learns_only_the_datas_labels(tiny):
+    assert spanloom.distill(tiny, [doc(TEXT, WANT[0])], preset="hmm", raw=THREE).labels == ("PER",)
+
+
 def test_the_dev_texts_are_never_taught(teacher, monkeypatch):
     taught, real = [], lessons.Classroom.lessons
     monkeypatch.setattr(lessons.Classroom, "lessons", lambda *a: taught.extend(chain(*a[1])) or real(*a))
@@ -164,6 +174,7 @@ def test_the_command(cli, teacher, file, tmp_path):
         ({"preset": "rules"}, "cannot be a student"),
         ({"preset": "hmm", "swaps": 0}, "Give --raw or --swaps"),
         ({"layers": 1}, "this teacher has none"),
+        ({"output": "student", "cache": "student/cache"}, "must lie outside"),
         ({"swaps": -1}, "--swaps is from 0"),
         ({"raw": [" "]}, "holds no text"),
     ],

@@ -4,9 +4,11 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+from warnings import catch_warnings
 
 from typer import Argument, Option
 
@@ -14,7 +16,7 @@ from spanloom.errors import SpanloomError
 from spanloom.formats.io import stream
 from spanloom.formats.registry import PAGE, READERS, WRITERS
 from spanloom.formats.writing import Writing
-from spanloom.text.doc import Doc
+from spanloom.text.doc import OURS, Doc
 
 if TYPE_CHECKING:
     from spanloom.tagging.tagger import Tagger
@@ -125,10 +127,16 @@ def text_only(reads: Reads) -> Reads:
 
 
 def beside(path: Path, main: Path, reads: Reads) -> Iterator[Doc]:
-    """A further file's records. Options about a layout hold only if it has the main file's suffix."""
-    alike = path.suffix.lower() == main.suffix.lower()
-    shared = ("text_column", "sheet", "label_columns", "skip_invalid", "offsets")
-    return stream(path, **(reads if alike else {name: reads[name] for name in shared}))
+    """A further file's records. Options about a layout hold only if it has the main file's suffix, and none
+    holds for a file that we wrote for review."""
+    with suppress(SpanloomError, StopIteration), catch_warnings(action="ignore"):
+        if path.is_file() and any(str(key).startswith(OURS) for key in next(stream(path)).meta):
+            reads = {"skip_invalid": reads["skip_invalid"]}
+    alike, shared = (
+        path.suffix.lower() == main.suffix.lower(),
+        ("text_column", "sheet", "label_columns", "skip_invalid"),
+    )
+    return stream(path, **{name: value for name, value in reads.items() if alike or name in shared})
 
 
 def print_json(value: object) -> None:

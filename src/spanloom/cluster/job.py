@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -9,16 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from spanloom.cluster.tasks import make_tasks
 from spanloom.cluster.work import Outcome, Task, Work
 from spanloom.errors import SpanloomError, count, warn
 from spanloom.files import PathLike
-from spanloom.formats.paths import Paths, input_files
-from spanloom.formats.reading import STANDARD_STREAM
-from spanloom.formats.registry import output_format
+from spanloom.formats.paths import Paths
 from spanloom.tagging.tagger import Tagger, usable_cores
 from spanloom.training.opening import loaded
 
-_SUFFIXES = {"label-studio": "json", "cluener": "json", "brackets": "txt", "words": "txt", "pos": "txt"}
+_MOST_PROCESSES = 61 if sys.platform == "win32" else 1024
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,12 @@ def tag_files(
     """
     if processes is not None and processes < 1:
         raise SpanloomError(f"threads must be at least 1, not {processes}.")
-    tasks = _tasks(input_files(inputs), Path(output), to)
+    if ray and processes:
+        raise SpanloomError("Ray has a worker for each of its CPUs. Leave out --threads.")
     reads = {"label_columns": ()} | options if not (tagging or {}).get("given_spans") else options
     work = Work(loaded(model), reads, dict(tagging or {}), dict(normalize or {}), dict(writing or {}))
     work.tagger.tag_many([], **work.tagging)  # so that a wrong option stops the job before it starts
+    tasks = make_tasks(inputs, Path(output), to)
     todo = sorted(
         (task for task in tasks if not work.finished(task)), key=lambda task: -task.input.stat().st_size
     )
@@ -81,32 +84,9 @@ def tag_files(
     return TaggedFiles([task.output for task in tasks], len(tasks) - len(todo), records)
 
 
-def _tasks(files: Sequence[PathLike], folder: Path, to: str | None) -> list[Task]:
-    """Outputs mirror the inputs' folders, and keep their whole names so that no two collide."""
-    if STANDARD_STREAM in map(str, files):
-        raise SpanloomError("a folder of outputs needs files to tag, and not standard input.")
-    if folder.exists() and not folder.is_dir():
-        raise SpanloomError(f"{folder} is a file. Give -o a folder.")
-    paths, folder = [Path(file).parent.resolve() / Path(file).name for file in files], folder.resolve()
-    root = Path(os.path.commonpath([path.parent for path in paths]))
-    tasks: dict[str, Task] = {}
-    for path in paths:
-        if folder in path.resolve().parents:
-            raise SpanloomError(
-                f"the input {path} is inside {folder}. Keep inputs and outputs in folders apart."
-            )
-        kind = output_format(None, to or ("parquet" if path.suffix.lower() == ".parquet" else "jsonl"))
-        suffix = "." + ("jsonl" if kind.startswith("doccano") else _SUFFIXES.get(kind, kind))
-        name = path.relative_to(root).as_posix()
-        name += "" if name.endswith(suffix) else suffix
-        if (other := tasks.setdefault(name.lower(), Task(path, folder / name, kind))).input != path:
-            raise SpanloomError(f"{other.input} and {path} would both become {name}. Rename one.")
-    return list(tasks.values())
-
-
 def _on_cores(work: Work, tasks: Sequence[Task], cores: int) -> Iterator[Outcome]:
     """Processes, since reading and writing hold the GIL. A GPU is kept to the one that has it."""
-    if (processes := 1 if work.tagger._scorers else min(cores, len(tasks))) <= 1:
+    if (processes := 1 if work.tagger._scorers else min(cores, len(tasks), _MOST_PROCESSES)) <= 1:
         yield from map(work, tasks)
         return
     spawn = multiprocessing.get_context("spawn")
@@ -128,6 +108,14 @@ _work: Work  # in a worker
 def _take(work: Work, threads: int) -> None:
     global _work
     _work, work.tagger._threads = work, threads
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """Or the workers of a killed job would go on, and race with those of its restart."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _do(task: Task) -> Outcome:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from spanloom.api import write
 from spanloom.errors import SpanloomError, SpanloomWarning
-from spanloom.files import remove_drafts, replacing_file
+from spanloom.files import InUse, remove_drafts, replacing_file
 from spanloom.formats.io import stream
 from spanloom.tagging.tagger import Tagger, fingerprint
 from spanloom.text.doc import Doc
@@ -66,10 +66,13 @@ class Work:
                 )
                 with replacing_file(task.stamp) as draft:
                     draft.write_text(self.stamp(task, source), "ascii")
+            except InUse as error:  # in this folder, a kept copy would be read as more records
+                error.kept.unlink()
+                fault = f"cannot replace {task.output}. Close any program that has it open."
             except SpanloomError as error:
                 fault = str(error)
             except OSError as error:
-                fault = f"{error.filename or task.input}: {error.strerror}."
+                fault = f"{error.filename or task.input}: {error.strerror or error}."
         said = [str(warning.message) for warning in caught if warning.category is SpanloomWarning]
         return Outcome(str(task.input), 0 if fault else records, said, fault)
 

@@ -68,7 +68,7 @@ def _usual(tagger: Tagger, reference: Iterable[Doc] | None) -> tuple[Baseline, f
             traffic.add(doc, *counts)
         if not traffic.lengths:
             raise SpanloomError("the reference holds no text.")
-        usual = traffic.baseline()
+        usual = traffic.baseline(tagger.labels)
         return usual if manifest["profile"]["mentions"] else replace(usual, unseen=None), mean(traffic.scores)
     usual = Baseline.stored(manifest)
     if not usual.lengths:

@@ -25,7 +25,7 @@ from spanloom.tagging.heads import Head
 from spanloom.tagging.passages import Passage
 from spanloom.tagging.stream import in_order
 from spanloom.tagging.tagger import Tagger
-from spanloom.text.doc import Doc, noted
+from spanloom.text.doc import OURS, Doc, noted
 from spanloom.text.excerpts import excerpts
 from spanloom.text.folding import Folding
 from spanloom.text.overlaps import Layout, Scope
@@ -84,7 +84,8 @@ def selected(
     if not 20 <= excerpt <= MAX_EXCERPT:
         raise SpanloomError(f"--excerpt must be from 20 to {MAX_EXCERPT:,} characters, not {excerpt:,}.")
     appraise, known = _Appraiser(tagger, budget, seed), [doc.text for doc in labelled if doc.labelled]
-    limit = min(excerpt, budget.characters or excerpt)
+    decoder = tagger._pipeline.decoder if tagger else None
+    limit = min(excerpt, budget.characters or excerpt, decoder.windowing.size if decoder else excerpt)
     done = {*known, *(text[start:end] for text in known for start, end in excerpts(text, limit))}
     # Records that come with labels are candidates only if the pool has no others.
     shortlists, passed = (_Shortlist(budget), _Shortlist(budget)), 0
@@ -95,7 +96,8 @@ def selected(
     if passed:
         fate = "passed over" if shortlists[False].kept else "ignored the labels of"
         warn(f"{fate} {count(passed, 'labelled text')} in the pool.")
-    candidates = shortlists[False].best() or shortlists[True].best()
+    candidates = [each for each in shortlists[False].best() if each.doc.text not in shortlists[True].kept]
+    candidates = candidates if shortlists[False].kept else shortlists[True].best()
     if not candidates:
         raise SpanloomError("the pool holds no text that is not labelled already.")
     seen = Counter(appraise.keys(known)[0].tolist()) if not tagger else Counter()
@@ -108,14 +110,18 @@ def selected(
 
 def _has_labels(doc: Doc) -> bool:
     """A person's, as opposed to a model's guesses."""
-    return doc.covers is None and any(span.score is None for span in doc.spans)
+    is_excerpt = isinstance(ours := doc.meta.get(OURS), dict) and "excerpt" in ours  # which has no spans
+    return doc.covers is None and (
+        any(span.score is None for span in doc.spans) or (is_excerpt and not doc.spans)
+    )
 
 
 def _groups(pool: Iterable[Doc], done: set[str], limit: int) -> Iterator[list[Doc]]:
     group, size = [], 0
     for doc in pool:
+        labelled = _has_labels(doc) if len(doc.text) > limit else False
         for start, end in () if doc.text in done else excerpts(doc.text, limit):
-            part = doc if end - start == len(doc.text) else _excerpt(doc, start, end)
+            part = doc if end - start == len(doc.text) else _excerpt(doc, start, end, labelled)
             if part.text not in done:
                 group.append(part)
                 if (size := size + end - start) >= _GROUP_CHARACTERS:
@@ -124,14 +130,13 @@ def _groups(pool: Iterable[Doc], done: set[str], limit: int) -> Iterator[list[Do
     yield from [group] if group else []
 
 
-def _excerpt(doc: Doc, start: int, end: int) -> Doc:
+def _excerpt(doc: Doc, start: int, end: int, labelled: bool) -> Doc:
     """It is a record of its own, so the document's id moves into the note of where it came from."""
     origin = {"id": doc.meta["id"]} if "id" in doc.meta else {}
     origin |= {"file": doc.source.file, "line": doc.source.line} if doc.source else {}
     meta = {key: value for key, value in doc.meta.items() if key != "id"}
-    return noted(
-        Doc(doc.text[start:end], meta=meta, source=doc.source), excerpt=origin | {"start": start, "end": end}
-    )
+    part = Doc(doc.text[start:end], meta=meta, covers=None if labelled else (), source=doc.source)
+    return noted(part, excerpt=origin | {"start": start, "end": end})
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ def write(docs: Iterable[Doc], writing: Writing) -> None:
             data = native.to_record(doc, writing.offsets)
             result = [_result(number, span) for number, span in enumerate(data.pop("spans"), 1)]
             labelling = {"predictions" if predicted else "annotations": [{"result": result}]}
+            if not doc.labelled:  # a task with no annotation says so, and the key would outlive one
+                del data["covers"]
             task = {"data": data} | (labelling if doc.labelled else {})
             file.write(("," if index else "") + "\n" + dump(task).rstrip())
         file.write("\n]\n")

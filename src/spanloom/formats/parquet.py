@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -20,6 +21,12 @@ _BATCH = 10_000
 _PLAIN = str, int, float, bool, bytes, datetime.date, datetime.datetime
 
 
+class _Row(dict[str, Any]):
+    """A record's `meta` that knows its file's columns, so that they can be written again as they were."""
+
+    columns: Mapping[str, Any]
+
+
 def recognise(reading: Reading) -> bool:
     return bool(reading.path and reading.path.suffix.lower() == ".parquet")
 
@@ -34,13 +41,22 @@ def read(reading: Reading) -> Iterator[Doc]:
     try:
         with pyarrow.parquet.ParquetFile(reading.path) as file:
             column = _text_column(reading, file.schema_arrow.names)
+            own = {each.name: each.type for each in file.schema_arrow if each.name not in (column, REST)}
             rows = (row for batch in file.iter_batches(_BATCH) for row in batch.to_pylist())
             for line, row in enumerate(rows, 1):
                 text, rest = row.pop(column), json.loads(row.pop(REST, None) or "{}")
+                row = {
+                    key: None if isinstance(v, float) and not math.isfinite(v) else v
+                    for key, v in row.items()
+                }
                 if doc := native.to_doc(reading, line, row | {"text": "" if text is None else text} | rest):
-                    yield doc
-    except (pyarrow.ArrowException, json.JSONDecodeError) as error:
-        raise SpanloomError(f"{reading.name} cannot be read as Parquet: {error} Is it complete?") from None
+                    meta = _Row(doc.meta)
+                    meta.columns = own if not rest.keys() & own.keys() - set(native.KEYS) else {}
+                    yield replace(doc, meta=meta)
+    except SpanloomError:
+        raise
+    except (pyarrow.ArrowException, ValueError, TypeError, OverflowError, OSError) as error:
+        raise SpanloomError(f"{reading.name} cannot be read as Parquet: {error}") from None
 
 
 def write(docs: Iterable[Doc], writing: Writing) -> None:
@@ -50,16 +66,22 @@ def write(docs: Iterable[Doc], writing: Writing) -> None:
 
     if not writing.path:
         raise SpanloomError("Parquet cannot go to standard output. Name a file with -o.")
-    records = (_record(doc, index, writing) for index, doc in enumerate(docs))
+    records = ((_record(doc, n, writing), getattr(doc.meta, "columns", {})) for n, doc in enumerate(docs))
     batch = list(islice(records, _BATCH))
-    samples = {key: value for record in reversed(batch) for key, value in record.items() if _is_plain(value)}
-    samples = {key: value for key, value in samples.items() if key not in (*native.KEYS, REST)} | {"text": ""}
+    samples = {key: v for record, _ in reversed(batch) for key, v in record.items() if _is_plain(v)} | {
+        "text": ""
+    }
+    types = {key: pyarrow.scalar(value).type for key, value in samples.items()} | (
+        batch[0][1] if batch else {}
+    )
+    types = {key: kind for key, kind in types.items() if key not in (*native.KEYS[1:], REST)}
+    samples = {key: value for key, value in samples.items() if types.get(key) == pyarrow.scalar(value).type}
     span = pyarrow.scalar({"start": 0, "end": 0, "label": "", "text": "", "score": 0.0}).type
-    columns = [(key, pyarrow.scalar(value).type) for key, value in samples.items()]
-    schema = pyarrow.schema([*columns, ("spans", pyarrow.list_(span)), (REST, pyarrow.string())])
+    schema = pyarrow.schema([*types.items(), ("spans", pyarrow.list_(span)), (REST, pyarrow.string())])
     with replacing_file(writing.path) as draft, pyarrow.parquet.ParquetWriter(draft, schema) as file:
         while batch:
-            file.write_table(pyarrow.Table.from_pylist([_row(record, samples) for record in batch], schema))
+            rows = [_row(record, columns, types, samples) for record, columns in batch]
+            file.write_table(pyarrow.Table.from_pylist(rows, schema))
             batch = list(islice(records, _BATCH))
 
 
@@ -94,10 +116,16 @@ def _mended(text: str) -> str:
     return text.encode("utf-8", "replace").decode()
 
 
-def _row(record: Record, samples: Mapping[str, Any]) -> Record:
+def _row(
+    record: Record, columns: Mapping[str, Any], types: Mapping[str, Any], samples: Mapping[str, Any]
+) -> Record:
+    """`columns` are the types that the record's values were read as, and `types` those being written."""
+
     def fits(key: str, value: Any) -> bool:
-        if key not in samples or value is None:
-            return key in samples
+        if key in types and (value is None or (key in columns and columns[key] == types[key])):
+            return True
+        if key not in samples:
+            return False
         zones = (getattr(each, "tzinfo", None) is None for each in (value, samples[key]))
         return type(value) is type(samples[key]) and _is_plain(value) and len(set(zones)) == 1
 

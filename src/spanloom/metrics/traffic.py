@@ -110,8 +110,9 @@ class Traffic:
     def label(self, label: str) -> Rate:
         return self.labels.get(label, Sums()).rate(self.sums["characters"])
 
-    def baseline(self) -> Baseline:
-        labels = {label: self.label(label) for label in self.labels}
+    def baseline(self, known: Iterable[str]) -> Baseline:
+        """With a rate for each of the `known` labels, be it 0."""
+        labels = {label: self.label(label) for label in known}
         return Baseline(spread(self.lengths), spread(self.scores), self.unknown, self.unseen, labels)
 
 

@@ -22,6 +22,8 @@ from spanloom.server.service import Service
 from spanloom.text.doc import Doc, found
 from spanloom.version import __version__
 
+_REPLACED = "spans", "covers", "candidates"
+
 
 def make_app(service: Service, key: str | None, max_bytes: int) -> FastAPI:
     app = FastAPI(
@@ -118,7 +120,7 @@ async def _running(service: Service) -> AsyncIterator[None]:
 
 
 def _meta(record: schemas.Record) -> dict[str, Any]:
-    return {key: value for key, value in (record.model_extra or {}).items() if key not in native.KEYS}
+    return {key: value for key, value in (record.model_extra or {}).items() if key not in _REPLACED}
 
 
 def _record(doc: Doc, min_score: float, offsets: str) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """The routes of a Label Studio ML backend. They use the first model."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from statistics import fmean
 from typing import Any
 from xml.etree import ElementTree
@@ -49,7 +51,10 @@ class Control:
         value: Any = task.data.get(self.key, task.data.get("$undefined$"))
         if value is None:
             value = task.data
-            for part in self.key.split("."):
+            for part in re.findall(r"[^][.]+", self.key):
+                value = (
+                    dict(zip(map(str, count()), value, strict=False)) if isinstance(value, list) else value
+                )
                 value = value.get(part) if isinstance(value, dict) else None
         return value if isinstance(value, str) else ""
 
@@ -81,7 +86,8 @@ def add_routes(app: FastAPI, service: Service) -> None:
         model = service.model()
         found: list[list[dict[str, Any]]] = [[] for _ in request.tasks]
         for control in controls(request.label_config, model.tagger.labels):
-            docs = await service.tag(model, [control.text(task) for task in request.tasks])
+            # Label Studio sends all the tasks that were asked for at once, and does not try again.
+            docs = await service.tag(model, [control.text(task) for task in request.tasks], limited=False)
             for regions, doc in zip(found, docs, strict=True):
                 regions += control.regions(doc, service.min_score)
         return Answer({"results": [_prediction(regions, model.version) for regions in found]})
@@ -100,7 +106,7 @@ def controls(config: str, known: Sequence[str]) -> list[Control]:
         root = ElementTree.fromstring(config.strip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise HTTPException(409, f"the labelling config is not valid XML: {error}.") from None
-    texts = {text.get("name"): text for text in root.iter("Text") if text.get("valueType") != "url"}
+    texts = {text.get("name"): text for text in root.iter("Text") if _holds_a_field(text)}
     found = []
     for tag in root.iter("Labels"):
         labels = {
@@ -115,10 +121,15 @@ def controls(config: str, known: Sequence[str]) -> list[Control]:
     if not 0 < len(found) <= _MOST_CONTROLS:
         raise HTTPException(
             409,
-            f"the labelling config needs from 1 to {_MOST_CONTROLS} <Labels> for a <Text>, "
+            f"the labelling config needs from 1 to {_MOST_CONTROLS} <Labels> for a <Text> of one $field, "
             f"with some of the model's labels: {some(known, 30)}.",
         )
     return found
+
+
+def _holds_a_field(text: ElementTree.Element) -> bool:
+    """As opposed to an address, or fields among other words."""
+    return text.get("valueType") != "url" and bool(re.fullmatch(r"\$[^$\s]+", text.get("value", "")))
 
 
 def _prediction(regions: Sequence[dict[str, Any]], version: str) -> dict[str, Any]:

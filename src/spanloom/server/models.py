@@ -24,6 +24,8 @@ class Served:
         decoder = tagger._pipeline.decoder
         if decoder and decoder.featurizer.columns:
             raise SpanloomError(f"{name} needs words with their extra columns, which a request cannot give.")
+        if not decoder and not tagger._pipeline.layers:
+            raise SpanloomError(f"{name} is damaged: it has nothing to tag with.")
         unknown = UnknownUnits(decoder)
         for texts in ["岑望舒到了 Port Zelvin"], [""]:  # so that no request waits for a kernel to compile
             list(tagger.tag_many(texts))

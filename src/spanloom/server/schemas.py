@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, FiniteFloat, Tag, model_validator
 from starlette.responses import JSONResponse
 
 
@@ -35,7 +35,7 @@ class Record(BaseModel):
 
 class OneText(Options):
     text: str = Field(examples=["岑望舒3月5日从南京飞往广州"])
-    id: str | int | None = None
+    id: str | int | FiniteFloat | None = None
 
 
 def _kind(value: Any) -> str:

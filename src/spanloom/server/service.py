@@ -36,8 +36,8 @@ class Service:
             raise HTTPException(404, f"there is no model {quote(name)}. Choose from: {some(list(served))}.")
         return next(iter(served.values())) if name is None else served[name]
 
-    async def tag(self, model: Served, texts: Sequence[str]) -> list[Doc]:
-        if len(texts) > self.max_texts:
+    async def tag(self, model: Served, texts: Sequence[str], limited: bool = True) -> list[Doc]:
+        if limited and len(texts) > self.max_texts:
             raise HTTPException(
                 413, f"{len(texts):,} texts are over the limit of {self.max_texts:,}. Send fewer."
             )
@@ -53,7 +53,7 @@ class Service:
         async with self._reloading:
             try:
                 await asyncio.to_thread(self.shelf.reload)
-            except (SpanloomError, OSError) as error:
+            except Exception as error:  # whatever is wrong with the new models
                 self.metrics.reloads.labels("refused").inc()
                 log.error("the old models stay in service: %s", error)
                 return str(error)

@@ -72,7 +72,8 @@ class Checkpoint:
         state.network.load_state_dict(groups.pop("network"))
         if "average" in groups:
             state.average.load_state_dict(groups.pop("average"))
-        state.scaler.load_state_dict(progress["scaler"])
+        if progress.get("scaler"):  # a run may move to hardware with another precision
+            state.scaler.load_state_dict(progress["scaler"])
         state.best = groups.pop("best")
         moments = {int(index): values for index, values in groups.items()}
         state.optimizer.load_state_dict(state.optimizer.state_dict() | {"state": moments})

@@ -1,7 +1,7 @@
 """Teaching a student what a teacher knows."""
 
-import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,12 +22,13 @@ from spanloom.training.augment import Swapper
 from spanloom.training.config import Config, load_config, require, with_encoder
 from spanloom.training.job import Run, Sources
 from spanloom.training.layout import fitted, lay_out
-from spanloom.training.lessons import Classroom
+from spanloom.training.lessons import Classroom, clear
 from spanloom.training.opening import load
 from spanloom.training.progress import Progress, leads
 from spanloom.training.run import carry_out
 
 SWAPS, MAX_SWAPS, MIN_SCORE = 2, 100, 0.7
+_ENCODER_POSITIONS = 510
 
 
 def distill(
@@ -66,13 +67,15 @@ def distill(
     if output is not None:
         if not isinstance(teacher, Tagger) and Path(teacher).resolve() == Path(output).resolve():
             raise SpanloomError(f"writing {output} would overwrite the teacher. Choose another -o.")
+        if cache and Path(cache).resolve().is_relative_to(Path(output).resolve()):
+            raise SpanloomError(f"the cache must lie outside {output}, which is written in one step.")
         check_destination(Path(output))
     run = Run.of(config, seed, output, resume, device, threads, progress)
     teacher = teacher if isinstance(teacher, Tagger) else _opened(teacher, threads, device)
     sources = Sources(read_word_lists(dictionary, encoding), vectors=Path(vectors) if vectors else None)
     if layers is not None:
         config, sources = _cut(teacher, layers, config, sources)
-    scratch = run.beside_output("teacher")
+    scratch = run.beside_output("lessons")
     room = Classroom(teacher, Path(cache) if cache else scratch, report or (lambda _: None))
 
     given, texts = list(docs), [] if raw is None else data.texts_of(raw, "--raw")
@@ -85,7 +88,9 @@ def distill(
         config = config.model_copy(update={"scheme": earlier.scopes[0].scheme})
     given, dev_docs, layout = data.prepare(given, dev, config, seed, earlier)
     kept_apart = {doc.text for doc in dev_docs}
-    extra = [[text for text in texts if text not in kept_apart], *_swapped(given, swaps, seed)]
+    extra = [
+        [text for text in each if text not in kept_apart] for each in (texts, *_swapped(given, swaps, seed))
+    ]
 
     by_paths = earlier and list(layout.scopes) == list(earlier.scopes) and (labelled or any(extra))
     if by_paths:
@@ -97,7 +102,8 @@ def distill(
         )
     else:
         covers = None if label_counts(given).keys() <= set(teacher.labels) else teacher.labels
-        given += _confident(room.tagged(extra), min_score, covers, config)
+        learnt = teacher.labels if config.model == "network" else label_counts(given).keys()
+        given += _confident(room.tagged(extra), learnt, min_score, covers, config)
         layout = lay_out(given, config)
         given = fitted(given, layout, config)
     lesson = {
@@ -107,9 +113,10 @@ def distill(
         "swaps": swaps,
     }
     notes = {"preset": Path(preset).stem, "distilled": lesson}
+    del teacher, room  # which may hold much of a GPU
     student = carry_out(run, config, given, dev_docs, layout, sources, dev is None, notes)
     if scratch and not cache and leads():
-        shutil.rmtree(scratch, ignore_errors=True)
+        clear(scratch)
     return student
 
 
@@ -127,6 +134,8 @@ def _check(config: Config, swaps: int, min_score: float, inputs: Mapping[str, ob
 def _opened(path: PathLike, threads: int | None, device: str) -> Tagger:
     """On the student's device, if it can run there."""
     teacher = load(path, threads)
+    if device == "cuda":  # under a launcher, each process has its own
+        device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     movable = teacher.manifest["config"]["model"] == "network" and not teacher.manifest.get("int8")
     return load(path, threads, device=device) if movable and device != "cpu" else teacher
 
@@ -183,6 +192,7 @@ def _shared_layout(teacher: Tagger, config: Config, docs: Sequence[Doc]) -> Layo
         not (reading.segmenter or reading.columns or config.typer_width),
         "scheme" not in config.model_fields_set or config.scheme == layout.scopes[0].scheme,
         config.window in (None, decoder.windowing.size),
+        not config.pretrained or reading.pieces or decoder.windowing.size <= _ENCODER_POSITIONS,
         config.groups == "auto",
     )
     return layout if all(same) else None
@@ -196,12 +206,17 @@ def _swapped(docs: Sequence[Doc], copies: int, seed: int) -> Iterator[list[str]]
 
 
 def _confident(
-    docs: Iterable[Doc], min_score: float, covers: Sequence[str] | None, config: Config
+    docs: Iterable[Doc],
+    labels: Container[str],
+    min_score: float,
+    covers: Sequence[str] | None,
+    config: Config,
 ) -> Iterator[Doc]:
     """A doubtful span is no ground to call its text O. A network is left to judge it, and other models
     go without the record."""
     for doc in docs:
-        sure = [span for span in doc.spans if (span.score or 0) >= min_score]
-        doubtful = [span for span in doc.spans if (span.score or 0) < min_score]
+        spans = [span for span in doc.spans if span.label in labels]
+        sure = [span for span in spans if (span.score or 0) >= min_score]
+        doubtful = [span for span in spans if (span.score or 0) < min_score]
         if config.model == "network" or not doubtful:
             yield Doc(doc.text, sure, candidates=doubtful, covers=covers)

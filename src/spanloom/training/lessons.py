@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -109,6 +110,14 @@ class Classroom:
             if 10 * done // len(pieces) > 10 * (done - 1) // len(pieces):
                 self.report(f"the teacher has read {done / len(pieces):.0%} of the text")
             yield answered
+
+
+def clear(cache: Path) -> None:
+    """Remove a cache's own files, and the folder if that leaves it empty."""
+    for path in cache.glob(f"{'[0-9a-f]' * 32}.safetensors"):
+        path.unlink()
+    with suppress(OSError):
+        cache.rmdir()
 
 
 def _pieces(texts: Sequence[str]) -> Iterator[Sequence[str]]:
