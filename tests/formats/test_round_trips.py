@@ -36,7 +36,7 @@ JSON = [
     "doccano-annotations",
     "label-studio",
 ]
-OTHERS = ["brat", "xml", "csv", "tsv", "xlsx", *SCHEMES]
+OTHERS = ["brat", "xml", "parquet", "csv", "tsv", "xlsx", *SCHEMES]
 
 
 @st.composite
