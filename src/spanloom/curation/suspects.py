@@ -1,6 +1,7 @@
 """Ranking labelled records by how likely their labels are wrong."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -34,17 +35,24 @@ class Doubt:
             return "spurious" if self.given else "missed"
         return "type" if self.given.key[:2] == self.suggested.key[:2] else "boundary"
 
-    def evidence(self, labels: int) -> float:
+    @property
+    def stretch(self) -> tuple[int, int]:
+        spans = list(filter(None, (self.given, self.suggested)))
+        return min(span.start for span in spans), max(span.end for span in spans)
+
+    def evidence(self, labels: int, sharing: int) -> float:
         """The log odds for the suggestion, less for the number of ways in which a slip of this kind can go.
 
         There is one way to miss a span, and many to give it a wrong label or edges. And a model often fails
-        to see a right span, but seldom makes one up.
+        to see a right span, but seldom makes one up. `sharing` is the number of doubts in its stretch, all of
+        which add to its odds.
         """
         ways = _PLACES * labels if self.given else 1
         if self.given and self.suggested:
             shift = abs(self.given.start - self.suggested.start) + abs(self.given.end - self.suggested.end)
             ways = max(4 * shift**2, 1) * (1 if self.given.label == self.suggested.label else labels)
-        return math.log(self.suggested_probability / self.given_probability) / _BOLDNESS - math.log(ways)
+        log_odds = math.log(self.suggested_probability / self.given_probability)
+        return log_odds / _BOLDNESS / math.sqrt(sharing) - math.log(ways)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -105,13 +113,25 @@ def ranked(docs: Sequence[Doc], judged: Sequence[Verdict], top: int | None = Non
     """A record is as suspect as its gravest doubt, so that length does not count against it.
     Those with no doubt follow, the least probable first."""
     labels = max(len({span.label for doc in docs for span in doc.spans}), 1)
-    doubts = [sorted(verdict.doubts, key=lambda doubt: -doubt.evidence(labels)) for verdict in judged]
-    evidence = np.array([each[0].evidence(labels) if each else -np.inf for each in doubts])
+    doubts, gravest = zip(*(_gravest_first(verdict.doubts, labels) for verdict in judged), strict=True)
+    evidence = np.array(gravest)
     share, chances = _wrong_share(evidence)
     order = np.lexsort((np.array([verdict.log_probability for verdict in judged]), -evidence)).tolist()
     suspects = [Suspect(docs[n], float(chances[n]), doubts[n]) for n in order]
     kinds = Counter(each.doubts[0].kind for each in suspects[: round(share * len(docs))] if each.doubts)
     return Audit(suspects[:top], len(docs), share, {kind: kinds[kind] for kind in KINDS})
+
+
+def _gravest_first(doubts: Sequence[Doubt], labels: int) -> tuple[list[Doubt], float]:
+    """With the evidence of the first."""
+    starts, ends = (sorted(doubt.stretch[edge] for doubt in doubts) for edge in (0, 1))
+
+    def evidence(doubt: Doubt) -> float:
+        start, end = doubt.stretch
+        return doubt.evidence(labels, bisect_left(starts, end) - bisect_right(ends, start))
+
+    ordered = sorted(doubts, key=evidence, reverse=True)
+    return ordered, evidence(ordered[0]) if ordered else -math.inf
 
 
 def _wrong_share(evidence: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
