@@ -1,4 +1,4 @@
-"""Pretrained encoders. A run takes up to 100 minutes on a core, so each has one seed and can be resumed."""
+"""Pretrained encoders. A run takes up to three hours on a core, so each has one seed and can be resumed."""
 
 import time
 from collections.abc import Iterator
@@ -15,13 +15,15 @@ DISTILBERT = "distilbert/distilbert-base-multilingual-cased"
 PRESETS = "bert", "bert-crf", "bert-bilstm-crf", "bert-bilstm-attention-crf"
 MODELS = {preset: {"preset": preset} for preset in PRESETS}
 MODELS["bert-crf on DistilBERT"] = {"preset": "bert-crf", "encoder": DISTILBERT}
+TEACHER = "bert-crf for one epoch"
+_OPTIONS = MODELS | {TEACHER: {"preset": "bert-crf", "settings": {"epochs": 1}}}
 
 
 def tuned(folders: Folders, corpus: str, seed: int, name: str, size: int | None = None) -> Figures:
     """Processor time is that of one thread, and of the last sitting if the run was resumed."""
     train, dev, test = load(folders.corpora, corpus, size, seed)
     started, output = time.process_time(), None if size else folders.work / f"{corpus}, {name}"
-    tagger = spanloom.train(train, dev, seed=seed, output=output, resume=not size, threads=1, **MODELS[name])
+    tagger = spanloom.train(train, dev, seed=seed, output=output, resume=not size, threads=1, **_OPTIONS[name])
     figures = {"minutes": (time.process_time() - started) / 60, "peak GB": _peak_memory() / 1e9}
     figures["million parameters"] = tagger.manifest["parameters"] / 1e6
     return {"F1": 100 * spanloom.evaluate(test, tagger.tag_many(test)).f1} | figures

@@ -1,4 +1,4 @@
-"""From the CLUENER model of `bert` to something fast: int8, and light students."""
+"""From BERT on CLUENER to something fast: int8, and light students."""
 
 import json
 import random
@@ -24,23 +24,23 @@ STUDENTS = {
 }
 
 
-def quantised(folders: Folders, corpus: str, seed: int) -> Figures:
+def quantised(folders: Folders, corpus: str, seed: int, name: str) -> Figures:
     """The tolerance is lifted, so the reported file decides nothing."""
-    model, test = bert.kept(folders, corpus), load(folders.corpora, corpus)[2]
-    result = spanloom.optimize(model, folders.work / f"{corpus}, int8", test, tolerance=100, threads=1)
+    model, test = bert.kept(folders, corpus, name), load(folders.corpora, corpus)[2]
+    result = spanloom.optimize(model, f"{model}, int8", test, tolerance=100, threads=1)
     both = {"float32": result.before, "int8": result.after}
-    return {f"{name} F1": 100 * each.f1 for name, each in both.items()} | {
-        f"{name} MB": each.size / 1e6 for name, each in both.items()
+    return {f"{kind} F1": 100 * each.f1 for kind, each in both.items()} | {
+        f"{kind} MB": each.size / 1e6 for kind, each in both.items()
     }
 
 
-def int8_row(corpus: str = "cluener") -> Row:
-    return Row(corpus, "int8", quantised, seeds=1)
+def int8_row(name: str) -> Row:
+    return Row("cluener", f"{name}, int8", partial(quantised, name=name), seeds=1)
 
 
 def int8_model(folders: Folders) -> Path:
-    once(folders, int8_row(), 0)
-    return folders.work / "cluener, int8"
+    once(folders, int8_row(bert.TEACHER), 0)
+    return folders.work / f"cluener, {bert.TEACHER}, int8"
 
 
 def student(folders: Folders, corpus: str, seed: int, name: str) -> Figures:
@@ -59,7 +59,7 @@ def student_row(name: str) -> Row:
 
 
 def distilling(folders: Folders) -> Iterator[str]:
-    yield from table(folders, [int8_row(), Row("cluener", "bilstm-crf", ours)])
+    yield from table(folders, [int8_row("bert-crf"), int8_row(bert.TEACHER), Row("cluener", "bilstm-crf", ours)])
     for name in STUDENTS:  # in turn, so that each finds the last one's lessons in the cache
         yield from table(folders, [student_row(name)])
 
