@@ -54,6 +54,23 @@ def multiply(inputs: Array, matrix: Array, sums: Array, rows: int) -> None:
             store(sums, at + 3 * width, d)
 
 
+@inlined
+def _step_alone(inputs: Array, matrix: Array, gates: Array) -> None:
+    """`multiply` for the first row only, with the four gates side by side in place of four rows."""
+    depth, size = matrix.shape[1], gates.shape[1] // 4
+    for at in range(0, size, SINGLES):
+        a, b = load(gates, at), load(gates, at + size)
+        c, d = load(gates, at + 2 * size), load(gates, at + 3 * size)
+        for k in range(depth):
+            value, first, apart = _at(inputs, 0, k), at * depth + k * SINGLES, size * depth
+            a, b = a + load(matrix, first) * value, b + load(matrix, first + apart) * value
+            c, d = c + load(matrix, first + 2 * apart) * value, d + load(matrix, first + 3 * apart) * value
+        store(gates, at, a)
+        store(gates, at + size, b)
+        store(gates, at + 2 * size, c)
+        store(gates, at + 3 * size, d)
+
+
 @compiled
 def score(weights: Weights, ids: Array, lengths: Array, order: Array, scores: Array, pooled: Array) -> None:
     """From ids (rows, units, 1 + slots) fill scores (rows, units, tags), and any `pooled` (rows, 2 × size)
@@ -108,7 +125,10 @@ def _lstm(
                 store(gates, n * 4 * size + at, load(table, ids[rows[n], unit, 0] * 4 * size + at))
             for k in range(others.shape[2]):
                 inputs[n, np.uint64(size + k)] = others[n, np.uint64(unit), k]
-        multiply(inputs, matrix, gates, live)
+        if live > 1:
+            multiply(inputs, matrix, gates, live)
+        else:
+            _step_alone(inputs, matrix, gates)
         for n in range(live):
             unit = lengths[rows[n]] - 1 - step if direction else step
             for k in range(0, size, SINGLES):
