@@ -25,6 +25,7 @@ from spanloom.chain.lanes import (
     store,
     total,
     where,
+    zeros,
 )
 
 BLOCK = DOUBLES
@@ -64,10 +65,11 @@ def _pad(scores: Array, into: Array) -> None:
 
 @inlined
 def _through(links: Links, block: int, messages: Array, unit: int) -> Any:
-    result = filled(0.0)
+    """Two sums take turns, or each addition would wait for the last."""
+    result, other = filled(0.0), filled(0.0)
     for link in range(links.bounds[block], links.bounds[block + 1]):
-        result = result + load(links.values, link * BLOCK) * messages[unit, links.others[link]]
-    return result
+        result, other = other, result + load(links.values, link * BLOCK) * messages[unit, links.others[link]]
+    return result + other
 
 
 @compiled
@@ -75,15 +77,16 @@ def viterbi(
     into: Links, moves: Array, start: Array, end: Array, scores: Array, lengths: Array, paths: Array
 ) -> None:
     size = len(start)
-    best = np.empty((scores.shape[1], size))
+    best = zeros((scores.shape[1], size), np.float64)
     for row, length in enumerate(lengths):
         _pad(scores[row, :length], best)
         for unit in range(length):
             for block in range(size // BLOCK):
-                top = filled(-np.inf) if unit else load(start, block * BLOCK)
+                top = other = filled(-np.inf) if unit else load(start, block * BLOCK)
                 for link in range(into.bounds[block], into.bounds[block + 1] if unit else 0):
                     score = load(into.values, link * BLOCK) + best[unit - 1, into.others[link]]
-                    top = where(score > top, score, top)
+                    top, other = other, where(score > top, score, top)
+                top = where(other > top, other, top)
                 store(best, unit * size + block * BLOCK, top + load(best, unit * size + block * BLOCK))
         # Finding the winner again along one path is cheaper than recording it for every move.
         following = 0
@@ -145,12 +148,12 @@ def _forward(into: Links, start: Array, end: Array, scores: Array, work: Array) 
 
 
 @compiled
-def _backward(out_of: Links, length: int, work: Array) -> None:
-    """Fill in the other backward messages, where the forward ones are not 0."""
+def _backward(out_of: Links, known: int, wanted: int, work: Array) -> None:
+    """Carry the backward messages from one unit down to another, where the forward ones are not 0."""
     emit, forward, backward = work[_EMIT], work[_FORWARD], work[_BACKWARD]
     size = emit.shape[1]
-    ahead = np.empty((1, size))
-    for unit in range(length - 2, -1, -1):
+    ahead = zeros((1, size), np.float64)
+    for unit in range(known - 1, wanted - 1, -1):
         for tag in range(0, size, BLOCK):
             store(ahead, tag, load(emit, (unit + 1) * size + tag) * load(backward, (unit + 1) * size + tag))
         for block in range(size // BLOCK):
@@ -192,13 +195,13 @@ def expect(
 ) -> None:
     """With no `pairs`, moves are not counted."""
     _, width, tags = scores.shape
-    work = np.empty((3, width, len(start)))
+    work = zeros((3, width, len(start)), np.float64)
     for row, length in enumerate(lengths):
         if length == 0:
             continue
         log_z[row] = _forward(into, start, end, scores[row, :length], work)
         if not math.isnan(log_z[row]) and weights[row] != 0:
-            _backward(out_of, length, work)
+            _backward(out_of, length - 1, 0, work)
             _count_moves(into, length if len(pairs) else 0, work, weights[row], pairs)
             for unit in range(length):
                 for tag in range(tags):
@@ -219,9 +222,9 @@ def match(
     probabilities: Array,
 ) -> None:
     """Unlike the other weights, `moves` are logs."""
-    work = np.empty((3, scores.shape[1], len(start)))
+    work = zeros((3, scores.shape[1], len(start)), np.float64)
     emit, forward, backward = work[_EMIT], work[_FORWARD], work[_BACKWARD]
-    current, exact = -1, False
+    current, known, exact = -1, 0, False
     for index in range(len(patterns)):
         row, begin, stop, tag, inner, last = patterns[index]
         if not (0 <= row < len(lengths) and 0 <= begin < stop <= lengths[row]):
@@ -229,13 +232,14 @@ def match(
         if min(tag, inner, last) < 0 or max(tag, inner, last) >= len(moves):
             raise ValueError("a span has a tag that the chain lacks")
         if row != current:
-            current = row
+            current, known = row, lengths[row] - 1
             exact = not math.isnan(_forward(into, start, end, scores[row, : lengths[row]], work))
-            if exact:
-                _backward(out_of, lengths[row], work)
         if not exact:
             probabilities[index] = np.nan
             continue
+        if stop - 1 < known:
+            _backward(out_of, known, stop - 1, work)
+            known = stop - 1
         reached = forward[begin, tag]
         for unit in range(begin + 1, stop):
             following = last if unit == stop - 1 else inner

@@ -60,6 +60,17 @@ def aligned(array: Array, *shape: int, fill: float = 0.0) -> Array:
     return result
 
 
+@compiled
+def zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    """The same for a kernel's own arrays, which numba may start on half of a line."""
+    size = 1
+    for length in shape:
+        size *= length
+    spare = np.zeros(size + 16, dtype)
+    first = -np.int64(spare.ctypes.data) % 64 // spare.itemsize
+    return spare[first : first + size].reshape(shape)
+
+
 class Vector(types.Type):
     def __init__(self, dtype: Any, lanes: int = 0) -> None:
         self.dtype, self.lanes = dtype, lanes or {types.float32: SINGLES, types.float64: DOUBLES}[dtype]

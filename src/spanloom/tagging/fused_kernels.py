@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanloom.chain.lanes import SINGLES, Array, compiled, filled, inlined, load, store, where
+from spanloom.chain.lanes import SINGLES, Array, compiled, filled, inlined, load, store, where, zeros
 
 ROWS = 4  # that share each load of weights
 _TILE = 24  # rows that are stepped together, whose gates and a block of weights fit the first cache
@@ -77,8 +77,8 @@ def score(weights: Weights, ids: Array, lengths: Array, order: Array, scores: Ar
     with each row's highest states. `order` has the rows from the longest down."""
     size, width = weights.gates.shape[2] // 4, ids.shape[1]
     others = np.empty((_TILE, width, weights.recurrent.shape[2] - size), np.float32)
-    states = np.zeros((_TILE, width + ROWS, 2 * size), np.float32)
-    sums = np.zeros((width + ROWS, len(weights.bias)), np.float32)
+    states = zeros((_TILE, width + ROWS, 2 * size), np.float32)
+    sums = zeros((width + ROWS, len(weights.bias)), np.float32)
     for first in range(0, len(order), _TILE):
         rows = order[first : first + _TILE]
         for n, row in enumerate(rows):
@@ -114,8 +114,8 @@ def _lstm(
 ) -> None:
     table, matrix = weights.gates[direction], weights.recurrent[direction]
     size, live = table.shape[1] // 4, len(rows)
-    inputs = np.zeros((_TILE, matrix.shape[1]), np.float32)  # the last state, and the other features
-    gates, cells = np.zeros((_TILE, 4 * size), np.float32), np.zeros((_TILE, size), np.float32)
+    inputs = zeros((_TILE, matrix.shape[1]), np.float32)  # the last state, and the other features
+    gates, cells = zeros((_TILE, 4 * size), np.float32), zeros((_TILE, size), np.float32)
     for step in range(lengths[rows[0]]):
         while lengths[rows[live - 1]] <= step:
             live -= 1
