@@ -23,7 +23,9 @@ def tuned(folders: Folders, corpus: str, seed: int, name: str, size: int | None 
     """Processor time is that of one thread, and of the last sitting if the run was resumed."""
     train, dev, test = load(folders.corpora, corpus, size, seed)
     started, output = time.process_time(), None if size else folders.work / f"{corpus}, {name}"
-    tagger = spanloom.train(train, dev, seed=seed, output=output, resume=not size, threads=1, **_OPTIONS[name])
+    tagger = spanloom.train(
+        train, dev, seed=seed, output=output, resume=not size, threads=1, **_OPTIONS[name]
+    )
     figures = {"minutes": (time.process_time() - started) / 60, "peak GB": _peak_memory() / 1e9}
     figures["million parameters"] = tagger.manifest["parameters"] / 1e6
     return {"F1": 100 * spanloom.evaluate(test, tagger.tag_many(test)).f1} | figures

@@ -55,8 +55,7 @@ def production(folders: Folders) -> Iterator[str]:
     torch.set_num_threads(THREADS)
     measured = rates(taggers, test)
     for int8 in sorted(folders.work.glob("*, int8"))[:1]:  # from `distilling`
-        bert = spanloom.load(int8, 2)
-        took = seconds(lambda: deque(bert.tag_many(texts), maxlen=0))
+        took = seconds(partial(deque, spanloom.load(int8, 2).tag_many(texts), 0))
         yield f"int8 BERT, 2 threads: {sum(map(len, texts)) / took:,.0f} characters/s"
     for name, rate in measured.items():
         f1 = (

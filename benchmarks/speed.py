@@ -2,6 +2,7 @@
 
 import gc
 import json
+import math
 import random
 import subprocess
 import sys
@@ -36,12 +37,15 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def rates(taggers: Mapping[str, Any], docs: Sequence[Doc]) -> dict[str, float]:
-    """Characters a second, from strings to spans. The taggers take turns, so a slow spell hits them alike."""
-    texts, times = [doc.text for doc in docs] * 3, defaultdict(list)
+    """Characters a second, from strings to spans. The taggers take turns of about a second, so a slow spell
+    hits them alike."""
+    texts, times = [doc.text for doc in docs], defaultdict(list)
     gc.freeze()  # or the collector's passes over what the benchmark holds would fall on one tagger
     for _ in range(10):
         for name, tagger in taggers.items():
-            times[name].append(seconds(lambda tagger=tagger: deque(tagger.tag_many(texts), maxlen=0)))
+            many = texts * (math.ceil(1 / min(times[name])) if times[name] else 1)
+            took = seconds(lambda tagger=tagger, many=many: deque(tagger.tag_many(many), maxlen=0))
+            times[name].append(took * len(texts) / len(many))
     return {name: sum(map(len, texts)) / median(took[1:]) for name, took in times.items()}
 
 

@@ -52,7 +52,8 @@ class Chain:
         ):
             return None
         into, out_of = (
-            links._replace(values=aligned(np.exp(links.values), *links.values.shape)) for links in (self.into, _links(self.moves.T))
+            links._replace(values=aligned(np.exp(links.values), *links.values.shape))
+            for links in (self.into, _links(self.moves.T))
         )
         return into, out_of, np.exp(self.edges[0]), np.exp(self.edges[1])
 
@@ -155,7 +156,9 @@ def _links(moves: Floats) -> Links:
     blocks = _padded(moves).reshape(len(moves), -1, BLOCK)  # (others, blocks, BLOCK)
     block, other = np.nonzero((blocks != -np.inf).any(axis=2).T)
     bounds = block.searchsorted(np.arange(blocks.shape[1] + 1))
-    return Links(bounds.astype(np.uint32), other.astype(np.uint32), aligned(blocks[other, block], len(other), BLOCK))
+    return Links(
+        bounds.astype(np.uint32), other.astype(np.uint32), aligned(blocks[other, block], len(other), BLOCK)
+    )
 
 
 def _unlinked(links: Links, tags: int) -> Floats:
