@@ -38,6 +38,7 @@ PARTS = {
         distant.distant,
         bert.bert,
         bert.bert_small,
+        bert.bert_presets,
         adapting.adapting,
         distilling.distilling,
         distilling.bert_speed,

@@ -9,7 +9,7 @@ from benchmarks.bert import DISTILBERT
 from benchmarks.corpora import load
 from benchmarks.runs import Figures, Folders, Row, table
 
-RAW_SENTENCES, LABELLED_SENTENCES, TEST_SENTENCES = 4000, 500, 1000
+RAW_SENTENCES, LABELLED_SENTENCES, TEST_SENTENCES = 3000, 500, 1000
 _SHARED = {"PER.NAM": "PER", "ORG.NAM": "ORG", "LOC.NAM": "LOC", "GPE.NAM": "LOC"}
 
 
@@ -23,7 +23,7 @@ def medical(folders: Folders, corpus: str, seed: int, adapted: bool) -> Figures:
         encoder, figures = folder, {"loss before": result.loss_before, "loss after": result.loss_after}
         figures["raw characters"] = result.characters
     tagger = spanloom.train(
-        docs[:LABELLED_SENTENCES], None, "bert-crf", seed=seed, encoder=encoder, threads=1
+        docs[:LABELLED_SENTENCES], None, "bert-crf", {"epochs": 4}, seed=seed, encoder=encoder, threads=1
     )
     test = test[:: len(test) // TEST_SENTENCES]
     return {"F1": 100 * spanloom.evaluate(test, tagger.tag_many(test)).f1} | figures

@@ -13,10 +13,14 @@ from spanloom.curation.trial import _peak_memory
 
 DISTILBERT = "distilbert/distilbert-base-multilingual-cased"
 PRESETS = "bert", "bert-crf", "bert-bilstm-crf", "bert-bilstm-attention-crf"
-MODELS = {preset: {"preset": preset} for preset in PRESETS}
-MODELS["bert-crf on DistilBERT"] = {"preset": "bert-crf", "encoder": DISTILBERT}
+_TWICE = {"settings": {"epochs": 2}}
+COMPARED = {f"{preset} for two epochs": {"preset": preset} | _TWICE for preset in PRESETS}
+COMPARED["bert-crf on DistilBERT for two epochs"] = {"preset": "bert-crf", "encoder": DISTILBERT} | _TWICE
 TEACHER = "bert-crf for one epoch"
-_OPTIONS = MODELS | {TEACHER: {"preset": "bert-crf", "settings": {"epochs": 1}}}
+_OPTIONS = COMPARED | {
+    "bert-crf": {"preset": "bert-crf"},
+    TEACHER: {"preset": "bert-crf", "settings": {"epochs": 1}},
+}
 
 
 def tuned(folders: Folders, corpus: str, seed: int, name: str, size: int | None = None) -> Figures:
@@ -41,7 +45,11 @@ def kept(folders: Folders, corpus: str, name: str = "bert-crf") -> Path:
 
 
 def bert(folders: Folders) -> Iterator[str]:
-    return table(folders, [row("cluener"), row("resume"), *(row("weibo", name) for name in MODELS)])
+    return table(folders, [row("cluener"), row("resume"), row("weibo")])
+
+
+def bert_presets(folders: Folders) -> Iterator[str]:
+    return table(folders, [row("weibo", name) for name in COMPARED])
 
 
 def on_200(corpus: str) -> list[Row]:

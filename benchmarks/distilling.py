@@ -59,9 +59,7 @@ def student_row(name: str) -> Row:
 
 
 def distilling(folders: Folders) -> Iterator[str]:
-    yield from table(
-        folders, [int8_row("bert-crf"), int8_row(bert.TEACHER), Row("cluener", "bilstm-crf", ours)]
-    )
+    yield from table(folders, [int8_row(bert.TEACHER), Row("cluener", "bilstm-crf", ours)])
     for name in STUDENTS:  # in turn, so that each finds the last one's lessons in the cache
         yield from table(folders, [student_row(name)])
 

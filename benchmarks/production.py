@@ -24,13 +24,13 @@ from spanloom.tagging.assembly import onnx_scorers
 
 
 def textbook(folders: Folders) -> Textbook:
-    """Trained once, and then kept."""
+    """It is only timed, so two epochs will do. `speed` trains it in full, and gives its F1."""
     docs, path = load(folders.corpora, "cluener")[0], folders.work / "textbook.safetensors"
     model, tenth = Textbook(docs), len(docs) // 10
     if not path.exists():
         torch.manual_seed(0)
         random.Random(0).shuffle(docs)
-        safetensors.torch.save_file(model.fit(docs[tenth:], docs[:tenth]).state_dict(), path)
+        safetensors.torch.save_file(model.fit(docs[tenth:], docs[:tenth], 2).state_dict(), path)
     model.load_state_dict(safetensors.torch.load_file(path))
     return model
 
@@ -58,12 +58,9 @@ def production(folders: Folders) -> Iterator[str]:
         took = seconds(partial(deque, spanloom.load(int8, 2).tag_many(texts), 0))
         yield f"int8 BERT, 2 threads: {sum(map(len, texts)) / took:,.0f} characters/s"
     for name, rate in measured.items():
-        f1 = (
-            ""
-            if "domains" in name
-            else f" at F1 {100 * spanloom.evaluate(test, taggers[name].tag_many(texts)).f1:.2f}"
-        )
-        yield f"{name}: {rate:,.0f} characters/s{f1}"
+        f1 = spanloom.evaluate(test, taggers[name].tag_many(texts)).f1
+        scored = "" if name.startswith(("12 domains", "textbook")) else f" at F1 {100 * f1:.2f}"
+        yield f"{name}: {rate:,.0f} characters/s{scored}"
     two, one = measured["spanloom, 2 threads"], measured["spanloom, 1 thread"]
     yield f"2 threads against the textbook: {two / measured['textbook, 2 threads']:.1f}"
     yield f"1 thread against CRFsuite: {one / measured['CRFsuite, 1 thread']:.1f}"
