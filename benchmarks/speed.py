@@ -72,12 +72,8 @@ def speed(folders: Folders) -> Iterator[str]:
         theirs = seconds(lambda: textbook.fit(docs[tenth:], docs[:tenth]))
         yield f"train: textbook, 30 epochs {theirs:.0f} s; ratio {theirs / ours:.1f}"
 
-        taggers = {"spanloom": spanloom.load(model, THREADS), "textbook": textbook}
-        measured = rates(taggers, test)
-        for name, tagger in taggers.items():
-            f1 = spanloom.evaluate(test, tagger.tag_many(texts)).f1
-            yield f"tag: {name} {measured[name]:,.0f} characters/s at F1 {100 * f1:.2f}"
-        yield f"tag: ratio {measured['spanloom'] / measured['textbook']:.1f}"
+        for name, tagger in {"spanloom": spanloom.load(model), "textbook": textbook}.items():
+            yield f"F1: {name} {100 * spanloom.evaluate(test, tagger.tag_many(texts)).f1:.2f}"
 
         ours = seconds(lambda: python(*SPANLOOM, "tag", model, "--text", texts[0]), repeats=7)
         theirs = seconds(lambda: python("-c", "import torch"), repeats=7)

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -113,6 +115,14 @@ def test_a_large_body_is_refused_before_it_has_all_been_sent(service, start):
     with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
         connection.sendall(b"POST /v1/tag HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\n" + start)
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_an_idle_connection_outlasts_the_five_seconds_that_uvicorn_would_give(service):
+    with closing(HTTPConnection("127.0.0.1", service.port, timeout=30)) as connection:
+        for pause in 0, 6:
+            time.sleep(pause)
+            connection.request("GET", "/health")
+            assert json.load(connection.getresponse()) == {"status": "UP"}
 
 
 def test_metrics_count_what_was_tagged_and_the_log_holds_none_of_it(service, client):

@@ -12,6 +12,7 @@ from spanloom.tagging.tagger import Tagger
 from spanloom.training.opening import load
 
 MAX_BYTES, MAX_TEXTS = 5_000_000, 5000
+_IDLE_SECONDS = 75  # past the usual minute of a proxy, or its request could meet a connection as it closes
 
 
 def serve(
@@ -57,8 +58,11 @@ def serve(
         raise SpanloomError(f"{KEY_VARIABLE} is set but empty. Give it a key, or unset it.")
     sampler = None if sample is None else Sampler(sample, sample_rate, sample_mb)
     service = Service(Shelf(models, opened), min_score, max_texts, max_queue, sampler)
+    app = make_app(service, key, max_bytes)
     # No access log: an address may hold a user's text.
-    server = uvicorn.Server(uvicorn.Config(make_app(service, key, max_bytes), access_log=False, ws="none"))
+    server = uvicorn.Server(
+        uvicorn.Config(app, access_log=False, ws="none", timeout_keep_alive=_IDLE_SECONDS)
+    )
     with _listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if not key and not ipaddress.ip_address(address).is_loopback:
