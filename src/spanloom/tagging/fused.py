@@ -1,8 +1,8 @@
 """The scorer of the plain light networks: embeddings, one BiLSTM and linear heads, in one compiled pass.
 
-It gives what their ONNX graph does, from the same weights. A unit's embedding and the weights that read it
-are folded into one table, so half of the input side is a lookup. Tables of bigrams would outgrow the caches
-if they were folded, so those join the last state in one matrix product.
+It gives what their ONNX graph does, from the same weights. The embeddings of a unit and of its shape are
+folded with the weights that read them, so half of the input side is a lookup. Tables of bigrams would outgrow
+the caches if they were folded, so those join the last state in one matrix product.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,6 +19,7 @@ from spanloom.tagging.fused_kernels import ROWS, Weights, multiply, score
 from spanloom.text.units import Indices
 
 BATCH_UNITS = 32_768  # it works a few rows at a time, and one long call lets other threads run
+_FOLDED = "unit", "shape"
 _MAX_TABLE = 25_000_000  # numbers, past which the folded table would cost too much memory
 
 
@@ -32,22 +33,26 @@ def can_fuse(config: Mapping[str, Any], featurizer: Featurizer) -> bool:
 class FusedScorer:
     def __init__(self, arrays: Mapping[str, Array], featurizer: Featurizer, heads: int, classes: int) -> None:
         arrays = {name: value * arrays.get(f"{name}.scale", np.float32(1)) for name, value in arrays.items()}
-        self._features = [name for name in INPUT_ORDER if name in featurizer.vocabularies]
-        units, *tables = (_table(arrays, name, featurizer) for name in self._features)
+        tables = {
+            name: _table(arrays, name, featurizer) for name in INPUT_ORDER if name in featurizer.vocabularies
+        }
+        folded, others = ([name for name in tables if (name in _FOLDED) == kind] for kind in (True, False))
+        self._features = folded + others
         lists = len(featurizer.lexicon.lists) if featurizer.lexicon else 0
         slots, start, column = [], 0, 0
-        for name, table in zip(self._features[1:], tables, strict=True):
-            slots += [(start, table.shape[1], column)] * (lists if name == "dictionary" else 1)
-            start, column = start + table.size, column + table.shape[1]
+        for name in others:
+            slots += [(start, tables[name].shape[1], column)] * (lists if name == "dictionary" else 1)
+            start, column = start + tables[name].size, column + tables[name].shape[1]
 
-        lstms = (_lstm(arrays, f"encoder.layers.0.{way}", units, column) for way in ("rightward", "leftward"))
+        lstms = (_lstm(arrays, f"encoder.layers.0.{way}", tables) for way in ("rightward", "leftward"))
         gates, recurrent = (aligned(np.stack(part), 2, *part[0].shape) for part in zip(*lstms, strict=True))
         matrices, biases = zip(*(_reader(arrays, f"heads.{n}.scores") for n in range(heads)), strict=True)
         output = _in_blocks(np.concatenate(matrices, axis=1))
-        embeddings = np.concatenate([np.empty(0, np.float32), *(table.ravel() for table in tables)])
+        embeddings = np.concatenate([np.empty(0, np.float32), *(tables[name].ravel() for name in others)])
         bias = aligned(np.concatenate(biases), len(output) * SINGLES)
+        starts = np.cumsum([0, *(len(tables[name]) for name in folded[:-1])])
         self._weights = Weights(
-            gates, embeddings, np.array(slots, np.int64).reshape(-1, 3), recurrent, output, bias
+            gates, starts, embeddings, np.array(slots, np.int64).reshape(-1, 3), recurrent, output, bias
         )
         self._edges = np.cumsum([0, *map(len, biases)]).tolist()
         self._classifiers = [_reader(arrays, f"classifiers.{number}") for number in range(classes)]
@@ -70,20 +75,35 @@ def _table(arrays: Mapping[str, Array], name: str, featurizer: Featurizer) -> Ar
     return table
 
 
-def _lstm(arrays: Mapping[str, Array], name: str, units: Array, others: int) -> tuple[Array, Array]:
+def _lstm(arrays: Mapping[str, Array], name: str, tables: Mapping[str, Array]) -> tuple[Array, Array]:
     """One direction's `gates` and `recurrent`."""
-    hidden, width = arrays[f"{name}.weight_hh_l0"].shape[1], units.shape[1]
+    hidden = arrays[f"{name}.weight_hh_l0"].shape[1]
     size, halves = rounded_up(hidden, SINGLES), np.array([[0.5], [0.5], [1], [0.5]], np.float32)
 
-    def by_gate(matrix: Array, rows: int) -> Array:
-        """From (4 × hidden, inputs) to (rows, 4 × size), with the sigmoid gates halved."""
-        return aligned(matrix.T.reshape(-1, 4, hidden) * halves, rows, 4, size).reshape(rows, 4 * size)
+    def by_gate(matrix: Array) -> Array:
+        """From (4 × hidden, inputs) to (inputs, 4 × size), with the sigmoid gates halved."""
+        scaled = matrix.T.reshape(-1, 4, hidden) * halves
+        return aligned(scaled, len(scaled), 4, size).reshape(-1, 4 * size)
 
-    inputs = by_gate(arrays[f"{name}.weight_ih_l0"], width + others)
-    bias = by_gate(arrays[f"{name}.bias_ih_l0"] + arrays[f"{name}.bias_hh_l0"], 1)
-    gates = np.tile(bias, (rounded_up(len(units), ROWS), 1))
-    multiply(aligned(units, len(gates), width), _in_blocks(inputs[:width]), gates, len(gates))
-    return gates, _in_blocks(np.concatenate([by_gate(arrays[f"{name}.weight_hh_l0"], size), inputs[width:]]))
+    inputs = by_gate(arrays[f"{name}.weight_ih_l0"])
+    gates, recurrent = [], [aligned(by_gate(arrays[f"{name}.weight_hh_l0"]), size, 4 * size)]
+    if len(inputs) != sum(table.shape[1] for table in tables.values()):  # the kernel checks no index
+        raise ValueError("the embeddings do not fit the LSTM")
+    for feature, table in tables.items():
+        readers, inputs = np.split(inputs, [table.shape[1]])
+        if feature in _FOLDED:
+            gates.append(_product(table, readers))
+        else:
+            recurrent.append(readers)
+    gates[0] += by_gate(arrays[f"{name}.bias_ih_l0"] + arrays[f"{name}.bias_hh_l0"])
+    return np.concatenate(gates), _in_blocks(np.concatenate(recurrent))
+
+
+def _product(left: Array, right: Array) -> Array:
+    """`left @ right`, which would start the threads of BLAS."""
+    sums = np.zeros((rounded_up(len(left), ROWS), right.shape[1]), np.float32)
+    multiply(aligned(left, len(sums), len(right)), _in_blocks(right), sums, len(sums))
+    return sums[: len(left)]
 
 
 def _reader(arrays: Mapping[str, Array], name: str) -> tuple[Array, Array]:

@@ -25,11 +25,10 @@ _NUMERATOR, _DENOMINATOR = _continued_fraction(13)
 class Weights(NamedTuple):
     """`size` is the LSTM's width, padded to whole vectors. A matrix is (blocks, inputs, SINGLES)."""
 
-    gates: Array  # (directions, units, 4 × size): what each unit adds to the gates, with their bias
+    gates: Array  # (directions, entries, 4 × size): what each entry of the folded tables adds to the gates
+    folded: Array  # for each of a unit's first ids, where its table starts among those entries
     embeddings: Array  # the other features' tables, flat and end to end
-    slots: (
-        Array  # (slots, 3): for each of a unit's other ids, its table's start and width, and its input column
-    )
+    slots: Array  # (slots, 3): for each of its other ids, the table's start and width, and the input column
     recurrent: Array  # a matrix for each direction, from the last state and the other features to the gates
     output: Array  # a matrix from both directions' states to every head's tags
     bias: Array
@@ -73,11 +72,11 @@ def _step_alone(inputs: Array, matrix: Array, gates: Array) -> None:
 
 @compiled
 def score(weights: Weights, ids: Array, lengths: Array, order: Array, scores: Array, pooled: Array) -> None:
-    """From ids (rows, units, 1 + slots) fill scores (rows, units, tags), and any `pooled` (rows, 2 × size)
-    with each row's highest states. `order` has the rows from the longest down."""
-    size, width = weights.gates.shape[2] // 4, ids.shape[1]
-    others = np.empty((_TILE, width, weights.recurrent.shape[2] - size), np.float32)
-    states = zeros((_TILE, width + ROWS, 2 * size), np.float32)
+    """From ids (rows, units, folded + slots) fill scores (rows, units, tags), and any `pooled`
+    (rows, 2 × size) with each row's highest states. `order` has the rows from the longest down."""
+    size, width, tile = weights.gates.shape[2] // 4, ids.shape[1], min(_TILE, len(order))
+    others = np.empty((tile, width, weights.recurrent.shape[2] - size), np.float32)
+    states = zeros((tile, width + ROWS, 2 * size), np.float32)
     sums = zeros((width + ROWS, len(weights.bias)), np.float32)
     for first in range(0, len(order), _TILE):
         rows = order[first : first + _TILE]
@@ -103,7 +102,8 @@ def _embed(weights: Weights, ids: Array, others: Array) -> None:
             others[unit, k] = 0
         for slot in range(len(weights.slots)):
             start, width, column = weights.slots[slot, 0], weights.slots[slot, 1], weights.slots[slot, 2]
-            source, target = np.uint64(start + ids[unit, 1 + slot] * width), np.uint64(column)
+            source = np.uint64(start + ids[unit, len(weights.folded) + slot] * width)
+            target = np.uint64(column)
             for step in range(np.uint64(width)):
                 others[unit, target + step] += weights.embeddings[source + step]
 
@@ -122,7 +122,11 @@ def _lstm(
         for n in range(live):
             unit = lengths[rows[n]] - 1 - step if direction else step
             for at in range(0, 4 * size, SINGLES):
-                store(gates, n * 4 * size + at, load(table, ids[rows[n], unit, 0] * 4 * size + at))
+                looked_up = load(table, ids[rows[n], unit, 0] * 4 * size + at)
+                for slot in range(1, len(weights.folded)):
+                    entry = weights.folded[slot] + ids[rows[n], unit, slot]
+                    looked_up = looked_up + load(table, entry * 4 * size + at)
+                store(gates, n * 4 * size + at, looked_up)
             for k in range(others.shape[2]):
                 inputs[n, np.uint64(size + k)] = others[n, np.uint64(unit), k]
         if live > 1:

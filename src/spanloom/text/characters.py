@@ -45,7 +45,9 @@ def as_text(codes: NDArray[np.uint32]) -> str:
 
 
 def kinds_of(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
-    for code in set(codes[_kinds[codes] == 0].tolist()):
+    if (kinds := _kinds.take(codes)).all():
+        return kinds
+    for code in set(codes[kinds == 0].tolist()):
         _kinds[code] = _kind(chr(code))
     return _kinds[codes]
 

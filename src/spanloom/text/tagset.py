@@ -80,6 +80,6 @@ class TagSet:
 
     def patterns(self, spans: Indices) -> Indices:
         """Spans (row, start, end, label) as the tag patterns that `span_probabilities` takes."""
-        first, inner, last, only = self.roles[spans[:, 3]].T
-        first = np.where(spans[:, 2] - spans[:, 1] == 1, only, first)
-        return np.array([*spans.T[:3], first, inner, last]).T
+        patterns = np.concatenate([spans[:, :3], self.roles[spans[:, 3], :3]], axis=1)
+        np.copyto(patterns[:, 3], self.roles[spans[:, 3], 3], where=spans[:, 2] - spans[:, 1] == 1)
+        return patterns
