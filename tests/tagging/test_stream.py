@@ -59,8 +59,8 @@ def test_an_entity_is_found_once_wherever_the_seams_fall(scheme):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_texts_longer_than_a_group_come_back_whole_and_in_order(threads):
     repeats = GROUP_CHARACTERS // 2
-    long, short, lines = tag([TEXT * repeats, TEXT, f"{TEXT}\r\n" * repeats], threads=threads)
-    assert short == WANT
+    long, *short, lines = tag([TEXT * repeats, *[TEXT] * repeats, f"{TEXT}\r\n" * repeats], threads=threads)
+    assert short == [WANT] * repeats
     for found, step in (long, 7), (lines, 9):
         assert found == [(a + step * n, b + step * n, *rest) for n in range(repeats) for a, b, *rest in WANT]
 
@@ -75,7 +75,7 @@ def test_an_endless_input_is_read_only_a_little_ahead(text, threads):
     read = itertools.count()
     docs = Pipeline(decoder())((text for _ in read), threads)
     assert next(docs).text == text
-    assert next(read) < GROUP_CHARACTERS
+    assert next(read) < threads * GROUP_CHARACTERS
 
 
 @pytest.mark.parametrize("scheme", ["bio", "bioes"])

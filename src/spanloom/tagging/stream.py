@@ -29,6 +29,7 @@ class _Group:
     windows: list[tuple[Pending, Window]] = field(default_factory=list)
     completes: list[Pending] = field(default_factory=list)
     size: int = 0
+    whole: bool = True  # it shares no record with another group
 
     def passages(self) -> list[Passage]:
         return [Passage.of(r.text, window, r.words, r.forced, r.mentions) for r, window in self.windows]
@@ -49,15 +50,22 @@ class Pipeline:
         given_words: bool = False,
         given_spans: bool = False,
     ) -> Iterator[Doc]:
-        def decode(group: _Group) -> tuple[_Group, list[Decoded]]:
-            if self.decoder and given_spans:
-                return group, self.decoder.typed(group.passages())
-            return group, self.decoder(group.passages(), given_words, self._blocked) if self.decoder else []
-
-        for group, decoded in in_order(decode, self._groups(records, given_words, given_spans), threads):
+        def finished(group: _Group, decoded: list[Decoded]) -> Iterator[Doc]:
             for (record, window), result in zip(group.windows, decoded, strict=True):
                 record.add(window, result, self._notes)
             yield from (record.finish(self.decoder, min_score) for record in group.completes)
+
+        def tag(group: _Group) -> Iterable[Doc]:
+            """A thread makes its own results, or it would wait for the GIL while the caller made them.
+            Only a record that lies in several groups has to be put together in order."""
+            if self.decoder and given_spans:
+                decoded = self.decoder.typed(group.passages())
+            else:
+                decoded = self.decoder(group.passages(), given_words, self._blocked) if self.decoder else []
+            return list(finished(group, decoded)) if group.whole else finished(group, decoded)
+
+        for docs in in_order(tag, self._groups(records, given_words, given_spans), threads):
+            yield from docs
 
     def count_illegal(self, texts: Iterable[str]) -> int:
         """In how many texts the best tag of each unit, with no chain, makes an illegal sequence."""
@@ -114,8 +122,9 @@ class Pipeline:
             record = Pending(given, text, words, self._matches(text) if self.layers else (), mentions)
             for window in self.decoder.windowing(text) if self.decoder else ():
                 if group.size >= full:
+                    group.whole = False
                     yield group
-                    group = _Group()
+                    group = _Group(whole=False)
                 group.windows.append((record, window))
                 group.size += window.end - window.start
             group.completes.append(record)
@@ -137,7 +146,7 @@ def in_order(work: Callable[[Job], Result], jobs: Iterator[Job], threads: int) -
         running: deque[Future[Result]] = deque()
         for job in chain(first, jobs):
             running.append(pool.submit(work, job))
-            if len(running) > threads:
+            if len(running) > 2 * threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
