@@ -45,6 +45,8 @@ def chinese(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     encoder = make_encoder(folder / "encoder", request.param)
     settings = QUICK | {"window": 32, "hidden_width": 16, "epochs": 25}
+    if request.param == "mobilebert":  # it normalises nothing, and wanders at the others' rate
+        settings["encoder_learning_rate"] = 2e-3
     spanloom.train(
         DOCS, None, "bert-bilstm-crf", settings, output=folder / "model", encoder=encoder, threads=1
     )
