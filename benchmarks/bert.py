@@ -16,6 +16,7 @@ PRESETS = "bert", "bert-crf", "bert-bilstm-crf", "bert-bilstm-attention-crf"
 _TWICE = {"settings": {"epochs": 2}}
 COMPARED = {f"{preset} for two epochs": {"preset": preset} | _TWICE for preset in PRESETS}
 COMPARED["bert-crf on DistilBERT for two epochs"] = {"preset": "bert-crf", "encoder": DISTILBERT} | _TWICE
+COMPARED[f"{PRESETS[-1]} on DistilBERT"] = {"preset": PRESETS[-1], "encoder": DISTILBERT}
 TEACHER = "bert-crf for one epoch"
 _OPTIONS = COMPARED | {
     "bert-crf": {"preset": "bert-crf"},
