@@ -4,7 +4,6 @@ import random
 import shutil
 import sys
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -54,9 +53,6 @@ def production(folders: Folders) -> Iterator[str]:
     }
     torch.set_num_threads(THREADS)
     measured = rates(taggers, test)
-    for int8 in sorted(folders.work.glob("*, int8"))[:1]:  # from `distilling`
-        took = seconds(partial(deque, spanloom.load(int8, 2).tag_many(texts), 0))
-        yield f"int8 BERT, 2 threads: {sum(map(len, texts)) / took:,.0f} characters/s"
     for name, rate in measured.items():
         f1 = spanloom.evaluate(test, taggers[name].tag_many(texts)).f1
         scored = "" if name.startswith(("12 domains", "textbook")) else f" at F1 {100 * f1:.2f}"
