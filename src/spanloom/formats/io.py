@@ -75,10 +75,15 @@ def write(
     if offsets is not None and offsets not in OFFSETS:
         raise unknown("kind of offsets", offsets, OFFSETS)
     target = None if str(path) == STANDARD_STREAM else Path(path)
-    writing = Writing(target, output_format(target, format), lossy, offsets, wide, review_below, require)
+    write_as(
+        docs, Writing(target, output_format(target, format), lossy, offsets, wide, review_below, require)
+    )
+
+
+def write_as(docs: Iterable[Doc], writing: Writing) -> None:
     if writing.format not in WRITERS:
-        raise SpanloomError(f"{path}: a page cannot be read back as data. Choose a format such as jsonl.")
-    if require and writing.format not in ("jsonl", *SHEETS):
+        raise SpanloomError("a page cannot be read back as data. Choose a format such as jsonl.")
+    if writing.require and writing.format not in ("jsonl", *SHEETS):
         raise SpanloomError(
             f"{writing.format} has no place for --require's marks. Write a sheet or JSON Lines."
         )
@@ -93,7 +98,8 @@ def read_files(readings: Sequence[Reading], options: ReadOptions, quiet: bool = 
     """The files' records, with the options applied that all formats share."""
     notes: Counter[str] = Counter()
     for reading in readings:
-        docs = map(_without_mark, READERS[input_format(reading)].read(reading))
+        reading.format = input_format(reading)
+        docs = map(_without_mark, READERS[reading.format].read(reading))
         for doc in filter(None, (for_task(reading, doc) for doc in docs)) if options.task else docs:
             if options.rename or options.covers is not None:
                 reading.labels.update(span.label for span in doc.spans)

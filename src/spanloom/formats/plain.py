@@ -9,6 +9,7 @@ from spanloom.formats.columns.layout import looks_like_tokens
 from spanloom.formats.marked.notations import marked_format
 from spanloom.formats.marked.slashes import sample_labels
 from spanloom.formats.reading import Line, Reading
+from spanloom.formats.writing import Writing
 from spanloom.text.doc import Doc
 
 # Signs of labels, in a file that no other reader recognised. Most lines must have bare tags.
@@ -43,6 +44,16 @@ def read(reading: Reading) -> Iterator[Doc]:
             message = f"kept marks of the {name} format as text. If they are labels, pass --from {name}"
             reading.note("stray mark", line, message)
         yield Doc(text, covers=(), source=reading.source(line))
+
+
+def write(docs: Iterable[Doc], writing: Writing) -> None:
+    """A line for each record, or a paragraph if it has line breaks of its own."""
+    with writing.open() as file:
+        for index, doc in enumerate(docs):
+            if doc.spans:
+                writing.lose(doc, index, "its spans")
+            writing.check_losses(doc, index, ["covers"])
+            file.write(doc.text if doc.text.endswith("\n") else doc.text + "\n" * (1 + ("\n" in doc.text)))
 
 
 def records(reading: Reading) -> Iterator[Line]:

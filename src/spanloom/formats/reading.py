@@ -60,6 +60,7 @@ class Reading:
         self.suffix = self.path.suffix.lower() if self.path else ""
         self.options = options
         self.listener = listener
+        self.format = ""  # once it is recognised
         self.scheme: Scheme | None = None  # of the file's tags, once a reader has met any
         self.labels: set[str] = set()  # as the file spells them; gathered only if an option names labels
         self.gold: Reading | None = None  # the gold file, when this one holds predictions
@@ -114,7 +115,7 @@ class Reading:
         return self if path.suffix == suffix else self.companion(path.with_suffix(suffix))
 
     def source(self, line: int) -> Source:
-        return Source(self.name, line, path=self.absolute)
+        return Source(self.name, line, path=self.absolute, format=self.format)
 
     def error(self, line: int, message: str) -> SpanloomError:
         """For a fault that leaves no way to read on."""

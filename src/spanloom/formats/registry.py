@@ -97,6 +97,7 @@ WRITERS: dict[str, Writer] = {
     "label-studio": label_studio.write,
     "brat": brat.write,
     "xml": xml.write,
+    "text": plain.write,
     "brackets": brackets.write,
     **dict.fromkeys(("csv", "tsv", "xlsx"), write_sheet),
     "words": partial(segmented.write, pos=False),

@@ -28,6 +28,7 @@ class Writing:
     wide: Sequence[str] | None = None  # for a sheet: the labels that get a column each, in a row per record
     review_below: float = 0.8  # and the probability under which a row is marked for review
     require: Sequence[str] = ()  # the labels without which a record is marked for review
+    bare: bool = False  # for a sheet: write the records' own columns, and add none for their spans
     _lost: Counter[str] = field(default_factory=Counter)
     _omitted: set[str] = field(default_factory=set)
     _labels: set[str] = field(default_factory=set)  # of the spans so far

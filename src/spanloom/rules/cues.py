@@ -17,6 +17,10 @@ FOREIGN_CODE = (
     "(?:USDT?|EUR|GBP|JPY|HKD|TWD|NTD|MOP|KRW|SGD|AUD|CAD|NZD|CHF|RUB|THB|MYR|VND|INR|IDR|PHP|AED|BRL|SEK"
     "|NOK|DKK|PLN|CZK|HUF|MXN|ARS|CLP|ZAR|EGP|NGN|SAR|QAR|ILS|PKR|KZT|MNT|MMK|KHR|LAK)"
 )
+MEASURE = (
+    "(?:[个只件张份次人位名笔台辆部套间条瓶盒包箱袋杯碗股折倍楼层]"
+    "|[天日号晚夜周月年期岁时斤克吨米]|小时|公[里斤])"
+)
 DITTO = r"下同(?!\w)"  # "likewise below", as in 新台币（下同）
 
 # 约 as "about", where it does not end a word such as 合约.

@@ -17,7 +17,7 @@ Blocked = Mapping[str, frozenset[str]]  # label -> the strings that are never a 
 # (-length, start, -score, rule number, end, label, source), so that the best match sorts first.
 _Match = tuple[int, int, float, int, int, str, str]
 _NOTHING: Blocked = {}
-_STORED = "name", "expression", "label", "score"
+_STORED, _STORED_IF_SET = ("name", "expression", "label", "score"), ("lists", "check")
 _START = itemgetter(1)
 
 
@@ -84,7 +84,7 @@ class Rules:
                 {
                     key: value
                     for key, value in vars(pattern).items()
-                    if key in _STORED or (key == "lists" and value)
+                    if key in _STORED or (key in _STORED_IF_SET and value)
                 }
                 for pattern in self.patterns
             ],

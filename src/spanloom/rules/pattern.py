@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from spanloom.errors import SpanloomError, quote
+from spanloom.rules.builtin import CHECKS
 from spanloom.rules.dictionary import Dictionary, splits_word
 from spanloom.text.characters import trim
 from spanloom.text.doc import Span, flatten
@@ -49,6 +50,7 @@ class Pattern:
     label: str | None = None
     score: float = 1.0
     lists: Mapping[str, Sequence[str]] = field(default_factory=dict, hash=False)  # those that it names
+    check: str | None = None  # a key of `CHECKS`
 
     def __post_init__(self) -> None:
         if len(self._names) > MAX_NAMES:
@@ -82,8 +84,14 @@ class Pattern:
                 for first, stop in match.spans(0 if self.label else label):
                     held = (masked.scores.get(at, 1.0) for at in range(first, stop)) if self._names else ()
                     start, end = trim(text, masked.offsets[first], masked.offsets[stop])
-                    found[start, end, label] = self.score * min(held, default=1.0)
+                    found[start, end, label] = self._scored(text[start:end]) * min(held, default=1.0)
         return ((start, end, label, score) for (start, end, label), score in found.items() if start < end)
+
+    def _scored(self, match: str) -> float:
+        if not self.check:
+            return self.score
+        passes, failed = CHECKS[self.check]
+        return self.score if passes(match) else self.score * failed
 
     def _masked(self, text: str, beneath: Iterable[Span]) -> _Masked:
         """Where words and spans overlap, the longest stands."""

@@ -84,7 +84,7 @@ class Pipeline:
             if self.decoder and given_spans:
                 decoded = self.decoder.typed(group.passages())
             else:
-                decoded = self.decoder(group.passages(), given_words, self._blocked) if self.decoder else []
+                decoded = self.decoder(group.passages(), given_words, self.blocked) if self.decoder else []
             return list(finished(group, decoded)) if group.self_contained else finished(group, decoded)
 
         simple = 0 if given_words or given_spans else self._longest_simple
@@ -128,7 +128,7 @@ class Pipeline:
         return {label: source for head in self.decoder.heads for label in head.scope.labels if source}
 
     @cached_property
-    def _blocked(self) -> dict[str, frozenset[str]]:
+    def blocked(self) -> dict[str, frozenset[str]]:
         blocked: dict[str, frozenset[str]] = {}
         for label, strings in chain.from_iterable(layer.blocked.items() for layer in self.layers):
             blocked[label] = blocked.get(label, frozenset()) | strings
@@ -137,14 +137,14 @@ class Pipeline:
     def _matches(self, text: str, lowest: int = 0) -> list[Span]:
         spans: list[Span] = []
         for layer in reversed(self.layers[lowest:]):
-            more = layer.spans(text, self._blocked)
+            more = layer.spans(text, self.blocked)
             spans = overlaid(spans, more) if spans and more else spans or more
         return self._with_domains(spans)
 
     def _built_on(self, text: str, spans: list[Span]) -> list[Span]:
         """The patterns that name labels replace the spans beneath them, but not a later layer's matches."""
         for number, layer in enumerate(self.layers):
-            if layer.builders and (built := layer.built_on(text, spans, self._blocked)):
+            if layer.builders and (built := layer.built_on(text, spans, self.blocked)):
                 spans = overlaid(overlaid(self._matches(text, number + 1), self._with_domains(built)), spans)
         return spans
 

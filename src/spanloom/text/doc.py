@@ -76,6 +76,7 @@ class Source:
     line: int
     _: KW_ONLY
     path: Path | None = field(default=None, compare=False, repr=False)  # absolute, for the guard on outputs
+    format: str = field(default="", compare=False, repr=False)  # the file's
     # The label and text of each value that the record listed, but that has no certain place in its text.
     unplaced: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
 

@@ -10,7 +10,7 @@ from spanloom.files import PathLike
 from spanloom.formats.resources.toml_files import parse_toml
 from spanloom.formats.resources.word_lists import WordLists, read_word_lists
 from spanloom.formats.writing import Writing
-from spanloom.rules.builtin import BUILTIN
+from spanloom.rules.builtin import BUILTIN, CHECKS
 from spanloom.rules.matching import Rules
 from spanloom.rules.pattern import Pattern, names_in
 
@@ -100,7 +100,7 @@ def _pattern(name: str, given: object, lists: _Lists) -> Pattern:
         raise SpanloomError(f"{where}: {unknown('builtin pattern', table['builtin'], BUILTIN)}")
     if not label:
         raise SpanloomError(f'{where} needs a label for its spans, such as label = "{builtin.upper()}".')
-    return Pattern(name, BUILTIN[builtin], label)
+    return Pattern(name, BUILTIN[builtin], label, check=builtin if builtin in CHECKS else None)
 
 
 def _table(value: object, where: str, keys: Iterable[str] = ()) -> dict[str, Any]:

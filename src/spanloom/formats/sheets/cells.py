@@ -101,6 +101,7 @@ class Sheet:
         default_factory=set
     )  # the labels of the scored spans that it was written with
     worksheet: Worksheet | None = None  # none for CSV
+    others: Sequence[str] = ()  # the names of the workbook's other sheets
     records: int | None = None  # how many, once the sheet has been read to its end with a row for each
 
 

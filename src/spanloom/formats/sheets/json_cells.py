@@ -55,7 +55,10 @@ def nested_docs(
     def still_hidden(doc: Doc) -> Doc:
         if not (book := header.worksheet) or not (source := doc.source):
             return doc
-        sheet = Sheet(hidden={key for at, key in enumerate(keys) if at in book.hidden_columns})
+        sheet = Sheet(
+            hidden={key for at, key in enumerate(keys) if at in book.hidden_columns},
+            others=header.other_sheets,
+        )
         hidden = source.line in book.hidden_rows
         row = SheetRow(source.file, source.line, sheet, {}, hidden=hidden, path=source.path)
         return replace(doc, source=row)

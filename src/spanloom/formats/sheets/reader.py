@@ -52,7 +52,10 @@ def read_sheet(reading: Reading) -> Iterator[Doc]:
                 worksheet, merges = book.layout(name)
                 rows = filled_down(book.rows(name), merges)
                 if header := _header(reading, rows):
-                    header = whole_header(replace(header, worksheet=worksheet), rows, merges)
+                    others = [sheet for sheet in book.sheets if sheet != name]
+                    header = whole_header(
+                        replace(header, worksheet=worksheet, other_sheets=others), rows, merges
+                    )
                     yield from records(reading, header, rows)
         return
     rows = _csv_rows(reading, reading.lines())

@@ -32,6 +32,7 @@ class Header:
     title: Sequence[Cells]  # the rows above
     worksheet: Worksheet | None = None
     merges: Sequence[Merge] = ()
+    other_sheets: Sequence[str] = ()
 
     def mapped(self, change: Callable[[Cell], Cell]) -> "Header":
         cells, *title = (list(map(change, row)) for row in (self.cells, *self.title))
@@ -123,6 +124,7 @@ class MetaColumns:
             header_line=header.line,
             our_columns={header.cells[column].text: column for column in ours if column is not None},
             worksheet=header.worksheet,
+            others=header.other_sheets,
         )
         self._widen(header.cells)
         self.sheet.label_keys = {self._keys[column] for column in labels.values() if column in self._keys}

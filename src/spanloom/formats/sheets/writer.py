@@ -23,7 +23,7 @@ def write_sheet(records: Iterable[Doc], writing: Writing) -> None:
         raise SpanloomError(f"the review threshold is a probability from 0 to 1, not {writing.review_below}.")
     docs = list(records)  # the header depends on all of them
     own = _own_columns(docs)
-    header, rows = _rows(docs, own, writing)
+    header, rows = _bare_rows(docs, own, writing) if writing.bare else _rows(docs, own, writing)
     wide_workbook = writing.format == "xlsx" and writing.wide is not None
     if wide_workbook and (sheet := in_place.sheet_to_copy(docs)):
         kept = {column for column, key in enumerate(own) if key in sheet.headings}
@@ -35,7 +35,7 @@ def write_sheet(records: Iterable[Doc], writing: Writing) -> None:
     table = [*(_row(docs[0]).sheet.title if docs else ()), header]
     header_index = len(table) - 1
     for doc, its_rows in zip(docs, rows, strict=True):
-        if writing.wide is not None:  # so that every row keeps its number
+        if writing.wide is not None or writing.bare:  # so that every row keeps its number
             table += [OutputRow(())] * _row(doc).gap
         table += [row._replace(hidden=_row(doc).hidden) for row in its_rows]
     hidden = {key for doc in docs for key in _row(doc).sheet.hidden}
@@ -62,12 +62,26 @@ def _rows(
     for index, doc in enumerate(docs):
         unwritten = any(map(_has_other_meta, doc.spans))
         writing.check_losses(doc, index, {*DOC_KEYS, "scores", *([] if unwritten else ["meta"])})
-        values, read = {**doc.meta, "text": doc.text}, _row(doc).cells
-        cells = {key: Cell(plain_value(values.get(key)), read.get(key, EMPTY).format) for key in own}
-        cells["text"] = Cell(doc.text)
-        laid_out = layout.rows(doc, index, cells, [Cell(doc.classes.get(name), AS_TEXT) for name in classes])
+        class_cells = [Cell(doc.classes.get(name), AS_TEXT) for name in classes]
+        laid_out = layout.rows(doc, index, _own_cells(doc, own), class_cells)
         rows.append([_fitted(row, doc, index, writing) for row in laid_out])
     return header, rows
+
+
+def _bare_rows(
+    docs: Sequence[Doc], own: dict[str, Cell], writing: Writing
+) -> tuple[OutputRow, list[list[OutputRow]]]:
+    if any(doc.classes for doc in docs):
+        writing.omit("classes")
+    rows = (OutputRow([*_own_cells(doc, own).values()]) for doc in docs)
+    fitted = [[_fitted(row, docs[index], index, writing)] for index, row in enumerate(rows)]
+    return OutputRow([*own.values()]), fitted
+
+
+def _own_cells(doc: Doc, own: Iterable[str]) -> dict[str, Cell]:
+    read = _row(doc).cells
+    cells = {key: Cell(plain_value(doc.meta.get(key)), read.get(key, EMPTY).format) for key in own}
+    return cells | {"text": Cell(doc.text)}
 
 
 def _without(row: OutputRow, columns: Collection[int]) -> OutputRow:

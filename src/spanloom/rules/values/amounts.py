@@ -3,11 +3,11 @@
 import re
 from itertools import pairwise
 
-from spanloom.rules.cues import SIGNED, found
+from spanloom.rules.cues import MEASURE, SIGNED, found
 from spanloom.rules.values.currencies import in_yuan
 from spanloom.rules.values.fields import VALUE, Fields, Mention
 from spanloom.rules.values.numerals import DIGIT, HAN_DIGIT, NUMERAL, SCALE, fold, read_number
-from spanloom.rules.values.qualifiers import MEASURE, PER, YUAN_NAME, in_other_unit, is_inexact
+from spanloom.rules.values.qualifiers import PER, YUAN_NAME, in_other_unit, is_inexact
 
 _LARGEST = 10**16
 

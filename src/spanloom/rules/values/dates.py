@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from spanloom.rules.cues import ABOUT, SERIAL, VERSION, found
+from spanloom.rules.cues import ABOUT, MEASURE, SERIAL, VERSION, found
 from spanloom.rules.values.clock import PERIOD, read_clock, read_hours
 from spanloom.rules.values.days import WEEK, YEAR, Anchors, Day, read_day, read_month, read_week
 from spanloom.rules.values.fields import VALUE, Fields, Mention
 from spanloom.rules.values.numerals import DIGIT, HAN_DIGIT, NUMERAL, SMALL, as_figures, fold
-from spanloom.rules.values.qualifiers import MEASURE
 
 _WEEKDAY = rf"(?: ?\(?{WEEK}[一二三四五六日天]\)?)?"
 _ANY_DAY = date(2000, 1, 1)  # to count from, where only the time of day is wanted

@@ -3,14 +3,10 @@
 The texts are folded. In each expression the amount stands between « and ».
 """
 
-from spanloom.rules.cues import ABOUT, DITTO, FOREIGN_CODE, FOREIGN_CURRENCY, found
+from spanloom.rules.cues import ABOUT, DITTO, FOREIGN_CODE, FOREIGN_CURRENCY, MEASURE, found
 from spanloom.rules.values.numerals import NUMERAL, SCALE
 
 YUAN_NAME = "(?:人民币|RMB|CNY|YUAN)"
-MEASURE = (
-    "(?:[个只件张份次人位名笔台辆部套间条瓶盒包箱袋杯碗股折倍楼层]"
-    "|[天日号晚夜周月年期岁时斤克吨米]|小时|公[里斤])"
-)
 # A rate or an aside, which may part an amount from the word that qualifies it: /人, 一晚, (含税).
 PER = (
     rf"(?: ?[/.] ?\p{{Han}}{{1,4}}| ?/[A-Z]{{1,6}}|[每一]个?(?:{MEASURE}|平方?米?)"
