@@ -65,10 +65,9 @@ def core(docs):
 
 
 def test_no_writer_is_left_out():
+    unlabelled = {"brackets", "text"}  # which do not read back as spans
     other_names = {"conll", *SCHEME_NAMES} - {*SCHEMES}
-    assert {*JSON, *OTHERS, "words", "pos", "hf"} == {*WRITERS} - other_names - {
-        "brackets"
-    }  # which has no reader
+    assert {*JSON, *OTHERS, "words", "pos", "hf"} == {*WRITERS} - other_names - unlabelled
 
 
 @pytest.mark.parametrize("format", JSON)
