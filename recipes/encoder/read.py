@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from recipes.encoder.passages import reading_list
-from recipes.encoder.shards import SHARD, in_batches, save, shard_file
+from recipes.encoder.shards import SHARD, Arrays, in_batches, save, shard_file
 from recipes.encoder.teacher import Teacher
 from spanloom.text.characters import code_points
 
@@ -40,15 +40,21 @@ def read(
         if (file := shard_file(work, "states", number)).exists():
             continue
         shard, began = sorted(passages[number * SHARD :][:SHARD], key=len), time.perf_counter()
-        states = (in_batches(teacher, shard, batch) - basis["mean"]) @ basis["axes"] / basis["steps"]
+        states = quantized(in_batches(teacher, shard, batch), basis)
         arrays = {
             "characters": code_points("".join(shard)),
             "lengths": np.array([len(passage) for passage in shard], np.int32),
-            "states": states.round().clip(-127, 127).astype(np.int8),
+            "states": states,
         }
         save(arrays, file)
         speed = len(states) / (time.perf_counter() - began)
         print(f"shard {number + 1} of {shards}: {speed:,.0f} characters a second", flush=True)
+
+
+def quantized(states: NDArray[np.float32], basis: Arrays) -> NDArray[np.int8]:
+    """The states' principal components."""
+    components = (states - basis["mean"]) @ basis["axes"] / basis["steps"]
+    return components.round().clip(-127, 127).astype(np.int8)
 
 
 def _principal_components(states: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
