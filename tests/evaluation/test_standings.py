@@ -73,5 +73,5 @@ def test_the_page_stands_alone_and_a_presets_name_stays_text(standings, tmp_path
     write_standings(standings, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "<img" not in page
-    assert "<script" not in page
+    assert page.count("<script") == 1  # the switch of language
     assert page.count("&lt;img src=x&gt;$a^$</text>") == page.count("<svg") == 6

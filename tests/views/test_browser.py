@@ -90,7 +90,7 @@ def test_markup_in_texts_and_labels_stays_text(opened):
     assert page.locator("article .text").all_inner_texts() == [MARKUP, MARKUP]
     assert page.get_attribute(".predicted mark", "data-name") == LABEL
     assert {LABEL, "地点"} <= set(page.locator("svg text").all_text_contents())
-    assert page.locator("img, script").count() == 1
+    assert page.locator("article img, article script").count() == 0
     assert shown(page, label=LABEL) == [1]
 
 

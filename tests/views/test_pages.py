@@ -83,7 +83,7 @@ def test_a_full_report_keeps_the_errors_and_says_what_it_left_out(path, monkeypa
     monkeypatch.setattr(pages, "MAX_RECORDS", 3)
     spanloom.evaluate([RIGHT] * 6, [RIGHT] * 4 + [EMPTY] * 2, report=path)
     page = " ".join(path.read_text("utf-8").split())
-    assert [n for n in range(1, 7) if f"<h3>record {n}<" in page] == [1, 5, 6]
+    assert [n for n in range(1, 7) if f">record {n}</h3>" in page] == [1, 5, 6]
     assert "holds 3 of the 6 records, among them 2 of the 2 with errors" in page
 
 

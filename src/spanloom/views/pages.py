@@ -7,15 +7,16 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from spanloom.errors import count
 from spanloom.files import PathLike
 from spanloom.formats.reading import STANDARD_STREAM
 from spanloom.formats.writing import Writing
+from spanloom.language import Phrase, counted, joined, say
 from spanloom.rules.values.fields import described
-from spanloom.text.doc import Doc, place
+from spanloom.text.doc import Doc
 from spanloom.version import __version__
 from spanloom.views import phrases
 from spanloom.views.passages import passages
+from spanloom.views.switch import attribute, element, language_script
 
 # Past these a browser takes too long to open the page.
 MAX_RECORDS, MAX_CHARACTERS, MAX_SPANS = 20_000, 2_000_000, 150_000
@@ -51,8 +52,9 @@ def render(template: Path, writing: Writing, labels: Iterable[str], **values: ob
 
 def load_template(path: Path, labels: Iterable[str] = ()) -> Template:
     """A feature's own template. It can extend and import the shared ones in `templates/`."""
+    loader = FileSystemLoader([path.parent, Path(__file__).with_name("templates")])
     environment = Environment(
-        loader=FileSystemLoader([path.parent, Path(__file__).with_name("templates")]),
+        loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_printable,
@@ -62,7 +64,9 @@ def load_template(path: Path, labels: Iterable[str] = ()) -> Template:
     environment.filters |= {
         "percent": phrases.percent,
         "thousands": "{:,}".format,
-        "counted": count,
+        "counted": counted,
+        "element": element,
+        "attribute": attribute,
         "value": described,
         "floored": lambda score: f"{round(1000 * score, 6) // 1 / 1000:.3f}",  # 0.7996 is under 0.8
         "score_name": lambda doc: "probability" if doc.calibrated else "uncalibrated score",
@@ -70,7 +74,12 @@ def load_template(path: Path, labels: Iterable[str] = ()) -> Template:
     }
     environment.globals |= {
         "passages": passages,
-        "place": place,
+        "place": phrases.place,
+        "say": say,
+        "joined": joined,
+        "language_script": lambda names: language_script(
+            *(loader.get_source(environment, name)[0] for name in names)
+        ),
         "version": __version__,
         # Styles and scripts know a label only by its number, so its name is never more than text.
         "numbers": {label: number for number, label in enumerate(sorted(set(labels)))},
@@ -79,4 +88,6 @@ def load_template(path: Path, labels: Iterable[str] = ()) -> Template:
 
 
 def _printable(value: object) -> object:
+    if isinstance(value, Phrase):
+        return element(value)
     return phrases.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value

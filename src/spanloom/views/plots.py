@@ -1,6 +1,7 @@
 """The style of all plots, and drawing one as SVG whose text stays text, in the browser's own fonts."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,9 +10,12 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from rich.cells import cell_len, chop_cells
 
+from spanloom.language import Phrase
 from spanloom.views.phrases import printable
+from spanloom.views.switch import translation
 
 MAX_LABELS = 20
 MAX_NAME_CELLS = 28  # a Chinese character takes two
@@ -43,19 +47,32 @@ class Plot:
 
 
 def svg(draw: Callable[[Axes], None], inches: tuple[float, float]) -> str:
-    """Call `draw` on a new figure of that width and height, and return it as an `<svg>` element."""
+    """Call `draw` on a new figure of that width and height, and return it as an `<svg>` element.
+
+    It is laid out once, in English. The page swaps its phrases, whose Chinese must fit in the same room.
+    """
     drawing = io.StringIO()
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # here glyphs are measured, never drawn
         figure = Figure(inches, layout="constrained")
         draw(figure.subplots())
+        phrases = [text for text in figure.findobj(Text) if isinstance(text.get_text(), Phrase)]
+        for number, text in enumerate(phrases):
+            text.set_gid(f"phrase-{number}")
         figure.savefig(drawing, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return f'<svg style="max-width: {115 * inches[0]:.0f}px"' + drawing.getvalue().partition("<svg")[2]
+    content = re.sub(
+        r'<g id="phrase-(\d+)">\s*<text',
+        lambda match: f"<g><text{translation(phrases[int(match[1])].get_text())}",
+        drawing.getvalue().partition("<svg")[2],
+    )
+    return f'<svg style="max-width: {115 * inches[0]:.0f}px"{content}'
 
 
 def tick_labels(labels: Iterable[str]) -> list[str]:
     """Users' labels on one line each, and short enough for an axis."""
-    return [_short(" ".join(printable(label).split())) for label in labels]
+    return [
+        label if isinstance(label, Phrase) else _short(" ".join(printable(label).split())) for label in labels
+    ]
 
 
 def _short(name: str) -> str:

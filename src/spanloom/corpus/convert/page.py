@@ -6,6 +6,7 @@ from pathlib import Path
 
 from spanloom.errors import SpanloomError, quote
 from spanloom.formats.writing import Writing
+from spanloom.language import say
 from spanloom.text.doc import Doc
 from spanloom.views import pages
 from spanloom.views.pages import PageBudget, render
@@ -33,7 +34,7 @@ def write_tagged(docs: Iterable[Doc], writing: Writing) -> None:
         records=records,
         total=total,
         doubtful_keys=_doubtful,
-        missing=writing.missing,
+        missing=lambda doc: [say("no {label}", label=label) for label in writing.missing(doc)],
         spans=labels,
         below=writing.review_below,
         scored=any(span.score is not None for _, doc in records for span in doc.spans),

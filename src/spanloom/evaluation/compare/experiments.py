@@ -12,6 +12,7 @@ from spanloom.files import PathLike
 from spanloom.formats.resources.rules_file import read_rules
 from spanloom.formats.resources.vectors import read_vectors
 from spanloom.formats.resources.word_lists import WordLists, read_word_lists
+from spanloom.language import say
 from spanloom.model.config import NO_ENCODER, Config, takes
 from spanloom.networks.backbones.registry import is_small
 from spanloom.text.doc import Doc
@@ -47,7 +48,7 @@ class Experiment:
     @property
     def given(self) -> list[str]:
         settings = (f"{name}={value}" for name, value in self.settings.items())
-        return [*settings, *(f"the {name}" for name in self.resources)]
+        return [*settings, *(say(f"the {name}") for name in self.resources)]
 
 
 def read_resources(

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from spanloom.evaluation.compare.standings import Standings
 from spanloom.evaluation.compare.view import HEADINGS, cells, notes, recommendation
 from spanloom.formats.writing import Writing
+from spanloom.language import say
 from spanloom.metrics.uncertainty import Interval
 from spanloom.views.pages import render
 from spanloom.views.phrases import in_bytes, in_seconds, rounded
@@ -40,15 +41,15 @@ def write_standings(standings: Standings, path: Path) -> None:
 
 def _plots(standings: Standings) -> Iterator[Plot]:
     height = 0.9 + 0.34 * len(standings.presets)
-    note = "The mean, its 95% interval, and a tick for each seed."
+    note = say("The mean, its 95% interval, and a tick for each seed.")
     yield Plot("F1", note, svg(partial(_f1, standings), (5.4, height)))
-    note = "Blue in every plot: the best, and any that is shown to be as good."
-    yield Plot("Against the best", note, svg(partial(_differences, standings), (5.4, height)))
+    note = say("Blue in every plot: the best, and any that is shown to be as good.")
+    yield Plot(say("Against the best"), note, svg(partial(_differences, standings), (5.4, height)))
     for title, note, figure, shown in (
-        ("Tagging speed", "Characters a second, on one core.", "characters_per_second", rounded),
-        ("Training time", "On one core.", "training_seconds", in_seconds),
-        ("Peak memory in training", "Of the whole process.", "training_memory", in_bytes),
-        ("Size on disk", "Of the model's folder.", "size", in_bytes),
+        (say("Tagging speed"), say("Characters a second, on one core."), "characters_per_second", rounded),
+        (say("Training time"), say("On one core."), "training_seconds", in_seconds),
+        (say("Peak memory in training"), say("Of the whole process."), "training_memory", in_bytes),
+        (say("Size on disk"), say("Of the model's folder."), "size", in_bytes),
     ):
         yield Plot(title, note, svg(partial(_costs, standings, figure, shown), (5.4, height - 0.5)))
 
@@ -60,7 +61,7 @@ def _f1(standings: Standings, axes: Axes) -> None:
         _error_bar(axes, row, result.f1, result.f1_interval, colour)
         if len(result.runs) > 1:
             axes.plot([100 * run.f1 for run in result.runs], [row] * len(result.runs), "|", color=INK, ms=11)
-    axes.set_xlabel("F1 on the test records")
+    axes.set_xlabel(say("F1 on the test records"))
 
 
 def _differences(standings: Standings, axes: Axes) -> None:
@@ -69,7 +70,7 @@ def _differences(standings: Standings, axes: Axes) -> None:
         zip(standings.presets.values(), _preset_rows(standings, axes), strict=True)
     ):
         _error_bar(axes, row, result.difference, result.difference_interval, colour)
-    axes.set_xlabel("points of F1")
+    axes.set_xlabel(say("points of F1"))
 
 
 def _costs(standings: Standings, figure: str, shown: Callable[[float], str], axes: Axes) -> None:

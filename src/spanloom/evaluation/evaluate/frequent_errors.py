@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from spanloom.metrics.comparison import Comparison
-from spanloom.text.doc import Span, place
+from spanloom.text.doc import Span
+from spanloom.views.phrases import place
 
 MAX_ERRORS, MAX_EXAMPLES = 30, 3
 CONTEXT = 15  # characters on either side
@@ -44,7 +45,7 @@ class ErrorCounter:
         self._examples: dict[_Error, list[Example]] = defaultdict(list)
 
     def add(self, comparison: Comparison) -> None:
-        text, source = comparison.gold.text, place(comparison.gold, comparison.number)
+        text = comparison.gold.text
         for mistake in comparison.mistakes:
             error = mistake.kind, _mention(mistake.gold), _mention(mistake.predicted)
             self._counts[error] += 1
@@ -52,6 +53,7 @@ class ErrorCounter:
                 start, end = mistake.extent
                 before, after = text[max(start - CONTEXT, 0) : start], text[end : end + CONTEXT]
                 before, after = "…" * (start > CONTEXT) + before, after + "…" * (len(text) > end + CONTEXT)
+                source = place(comparison.gold, comparison.number)
                 self._examples[error].append(Example(source, before, text[start:end], after))
 
     def most_frequent(self) -> list[FrequentError]:

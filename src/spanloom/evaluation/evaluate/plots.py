@@ -11,6 +11,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from spanloom.evaluation.evaluate.analysis import Analysis
+from spanloom.language import say, sentences
 from spanloom.metrics.scores import Counts
 from spanloom.metrics.uncertainty import Ranking, Threshold
 from spanloom.views.phrases import percent
@@ -34,34 +35,39 @@ def label_plots(analysis: Analysis) -> Iterator[Plot]:
     if not analysis.labels:
         return
     shown = min(len(analysis.labels), MAX_LABELS)
-    part = f" The {shown} labels with the {{}}, of {len(analysis.labels)}." * (len(analysis.labels) > shown)
+    part = {"shown": shown, "total": len(analysis.labels)}
+    is_part = shown < len(analysis.labels)
     rows = sorted(analysis.labels.items(), key=lambda row: (row[1].f1, -row[1].support))[:MAX_LABELS]
-    note = "The weakest label is at the bottom." + part.format("lowest F1")
+    which = [say("The {shown} labels with the lowest F1, of {total}.", **part)] * is_part
+    note = sentences([say("The weakest label is at the bottom."), *which])
     yield Plot(
-        "Scores by label", note, svg(partial(_labels, dict(rows)), (5.4, max(2.2, 1.3 + 0.27 * shown)))
+        say("Scores by label"), note, svg(partial(_labels, dict(rows)), (5.4, max(2.2, 1.3 + 0.27 * shown)))
     )
 
     errors = Counter({label: n.false_positives + n.false_negatives for label, n in analysis.labels.items()})
     labels = [*sorted(label for label, _ in errors.most_common(MAX_LABELS)), None]
-    names = tick_labels([label or "(no span)" for label in labels])
+    names = [*tick_labels(filter(None, labels)), say("(no span)")]
     across = max(5.0 - widest_label(names), 1.2 * LINE * len(names))  # the matrix itself
     upright = widest_label(names) * len(names) > across
     size = across + widest_label(names) + 0.4, 1 + 1.2 * LINE * len(names) + upright * widest_label(names)
-    note = "Overlapping spans are paired, whatever their boundaries." + part.format("most errors")
-    yield Plot("Confusion", note, svg(partial(_confusion, analysis, labels, names, upright), size))
+    which = [say("The {shown} labels with the most errors, of {total}.", **part)] * is_part
+    note = sentences([say("Overlapping spans are paired, whatever their boundaries."), *which])
+    yield Plot(say("Confusion"), note, svg(partial(_confusion, analysis, labels, names, upright), size))
 
 
 def model_plots(analysis: Analysis, history: Sequence[Mapping[str, Any]]) -> Iterator[Plot]:
     size = 3.6, 2.7
     if history:
-        note = "A dev loss that climbs means overfitting."
-        yield Plot("Training and dev loss", note, svg(partial(_loss, history), size))
+        note = say("A dev loss that climbs means overfitting.")
+        yield Plot(say("Training and dev loss"), note, svg(partial(_loss, history), size))
     if ranking := analysis._ranking:
-        note = f"Calibration error {analysis.calibration_error:.3f}. Larger dots hold more spans."
-        yield Plot("Reliability", note, svg(partial(_reliability, ranking), size))
-        note = "As --min-score falls, from left to right."
+        note = say(
+            "Calibration error {error:.3f}. Larger dots hold more spans.", error=analysis.calibration_error
+        )
+        yield Plot(say("Reliability"), note, svg(partial(_reliability, ranking), size))
+        note = say("As --min-score falls, from left to right.")
         yield Plot(
-            "Precision against recall",
+            say("Precision against recall"),
             note,
             svg(partial(_precision_recall, ranking, analysis.threshold), size),
         )
@@ -72,10 +78,16 @@ def _labels(labels: Mapping[str, Counts], axes: Axes) -> None:
     rows = range(len(labels))
     axes.barh(rows, [label.f1 for label in counts], 0.62, color="#c5d5f7", label="F1")
     axes.plot(
-        [label.precision for label in counts], rows, "o", color=BLUE, ms=5, label="precision", clip_on=False
+        [label.precision for label in counts],
+        rows,
+        "o",
+        color=BLUE,
+        ms=5,
+        label=say("precision"),
+        clip_on=False,
     )
     axes.plot(
-        [label.recall for label in counts], rows, "D", color=ORANGE, ms=4, label="recall", clip_on=False
+        [label.recall for label in counts], rows, "D", color=ORANGE, ms=4, label=say("recall"), clip_on=False
     )
     axes.set_yticks(rows, tick_labels(labels))
     axes.secondary_yaxis(1.02).set_yticks(rows, [percent(label.f1) for label in counts])
@@ -104,12 +116,12 @@ def _confusion(
     ticks = np.arange(len(labels)) + 0.5
     axes.set_xticks(ticks, names, **(UPRIGHT if upright else {}))
     axes.set_yticks(ticks, names)
-    axes.set(xlabel="predicted", ylabel="gold", ylim=(len(labels), 0))
+    axes.set(xlabel=say("predicted"), ylabel=say("gold"), ylim=(len(labels), 0))
 
 
 def _loss(history: Sequence[Mapping[str, Any]], axes: Axes) -> None:
     epochs = [line["epoch"] for line in history]
-    for name, key, colour in ("training", "train_loss", BLUE), ("dev", "dev_loss", ORANGE):
+    for name, key, colour in (say("training"), "train_loss", BLUE), (say("dev"), "dev_loss", ORANGE):
         axes.plot(epochs, [line[key] for line in history], "o-", color=colour, ms=3, label=name)
     low, high = axes.dataLim.intervaly
     if high > 100 * low > 0:
@@ -117,7 +129,7 @@ def _loss(history: Sequence[Mapping[str, Any]], axes: Axes) -> None:
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.minorticks_off()
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    axes.set(xlabel="epoch", ylabel="loss")
+    axes.set(xlabel=say("epoch"), ylabel=say("loss"))
     axes.grid(axis="y")
     axes.legend()
 
@@ -127,7 +139,7 @@ def _reliability(ranking: Ranking, axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], "--", color=GREY, lw=0.8)
     axes.plot(scores, right, color=BLUE, lw=1)
     axes.scatter(scores, right, 10 + 110 * spans / spans.max(), color=BLUE, clip_on=False)
-    _percent_axes(axes, "probability given", "spans that are right")
+    _percent_axes(axes, say("probability given"), say("spans that are right"))
 
 
 def _precision_recall(ranking: Ranking, threshold: Threshold | None, axes: Axes) -> None:
@@ -138,7 +150,7 @@ def _precision_recall(ranking: Ranking, threshold: Threshold | None, axes: Axes)
         name = f"--min-score {threshold.min_score}"
         axes.plot(threshold.recall, threshold.precision, "o", color=ORANGE, label=name, clip_on=False)
         axes.legend(loc="lower left")
-    _percent_axes(axes, "recall", "precision")
+    _percent_axes(axes, say("recall"), say("precision"))
 
 
 def _percent_axes(axes: Axes, across: str, up: str) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-from spanloom.errors import count, some
 from spanloom.evaluation.evaluate.analysis import Analysis
 from spanloom.formats.options import ReadOptions
+from spanloom.language import Phrase, counted, joined, listed, say
 from spanloom.tagging.predictions import Predictions
 from spanloom.text.doc import Doc
 
@@ -38,21 +38,26 @@ def with_provenance(
 def provenance_lines(analysis: Analysis) -> Iterator[tuple[str, str]]:
     """A heading and a line for the model and for the options, where there are any."""
     if analysis.model:
-        yield "model", analysis.model
+        yield say("model"), analysis.model
     if analysis.options:
-        yield "options", " ".join(flag for option in analysis.options.items() for flag in _flags(*option))
+        yield (
+            say("options"),
+            " ".join(flag for option in analysis.options.items() for flag in _flags(*option)),
+        )
 
 
-def _describe_model(tagger: "Tagger") -> str:
+def _describe_model(tagger: "Tagger") -> Phrase:
     """Such as "models/claims (crf, fingerprint 3fa2b1c9)"."""
     kind = tagger.model.manifest.training.get("preset") or tagger.model.manifest.kind
-    layers = "".join(
-        f", held to rules with {count(layer.words, 'word')} and {count(len(layer.patterns), 'pattern')}"
-        + (f" for {some(layer.labels)}" if layer.labels else "")
-        for layer in tagger.model.manifest.rules
-        if layer.forced
-    )
-    return f"{tagger.name or 'in memory'} ({kind}, fingerprint {tagger.fingerprint[:8]}){layers}"
+    name, fingerprint = tagger.name or say("in memory"), tagger.fingerprint[:8]
+    parts = [say("{name} ({kind}, fingerprint {fingerprint})", name=name, kind=kind, fingerprint=fingerprint)]
+    for layer in tagger.model.manifest.rules:
+        if layer.forced:
+            words, patterns = counted(layer.words, "word"), counted(len(layer.patterns), "pattern")
+            rules = say("held to rules with {words} and {patterns}", words=words, patterns=patterns)
+            for_labels = say("{rules} for {labels}", rules=rules, labels=listed(layer.labels))
+            parts.append(for_labels if layer.labels else rules)
+    return joined(say(", "), parts)
 
 
 def _plain(value: object) -> object:

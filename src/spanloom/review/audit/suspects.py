@@ -5,18 +5,23 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spanloom.evaluation.agreement import span_to_dict, span_to_text
+from spanloom.language import Phrase, in_language, joined, say
 from spanloom.text.doc import Doc, Span, noted
 
 KINDS = ("missed", "spurious", "type", "boundary")
 _TEMPERATURE = 1.3  # a model's log odds on new text are about this many times too large
 _ODDS_AGAINST_ERROR = 3.0  # in a mislabelled record, the odds against the error being at a given span
 _SPURIOUS_PLACES = 3  # there are about this many places for a spurious span for each span to miss
+
+
+def kind_name(kind: str) -> Phrase:
+    return say(f"doubt|{kind}")
 
 
 @dataclass(frozen=True)
@@ -65,9 +70,25 @@ class Doubt:
             "suggested_probability": float(f"{self.suggested_probability:.4g}"),
         }
 
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """A doubt as `audit` stores it in JSON Lines."""
+        given, suggested = (Span(**stored[side]) if stored[side] else None for side in ("given", "suggested"))
+        return cls(given, suggested, stored["given_probability"], stored["suggested_probability"])
+
+    @property
+    def reason(self) -> Phrase:
+        given, suggested = (span_to_text(s) if s else say("nothing") for s in (self.given, self.suggested))
+        return say(
+            "{kind}: {given} → {suggested} ({chances})",
+            kind=kind_name(self.kind),
+            given=given,
+            suggested=suggested,
+            chances=f"{self.given_probability:.2g} → {self.suggested_probability:.2g}",
+        )
+
     def __str__(self) -> str:
-        chances = f"{self.given_probability:.2g} → {self.suggested_probability:.2g}"
-        return f"{self.kind}: {span_to_text(self.given)} → {span_to_text(self.suggested)} ({chances})"
+        return in_language(self.reason, "en")
 
 
 class LabelQuality(NamedTuple):
@@ -94,9 +115,13 @@ class Suspect:
             self.doc, spans=[*(span for span in self.doc.spans if span.key not in dropped), *added]
         )
 
-    def record(self, format: str = "jsonl") -> Doc:
+    def record(self, format: str = "jsonl", language: str = "en") -> Doc:
         """The record with its doubts in `meta`: as objects for "jsonl", and as text for other formats."""
-        doubts = [d.to_dict() for d in self.doubts] if format == "jsonl" else "; ".join(map(str, self.doubts))
+        doubts = (
+            [doubt.to_dict() for doubt in self.doubts]
+            if format == "jsonl"
+            else in_language(joined(say("; "), (doubt.reason for doubt in self.doubts)), language)
+        )
         return noted(self.doc, suspicion=float(f"{self.suspicion:.4g}"), doubts=doubts)
 
 

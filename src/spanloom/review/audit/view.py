@@ -3,22 +3,27 @@
 from itertools import takewhile
 from pathlib import Path
 
-from spanloom.errors import count
 from spanloom.files import PathLike
-from spanloom.review.audit.suspects import Audit
+from spanloom.language import Phrase, counted, joined, say
+from spanloom.review.audit.suspects import Audit, kind_name
 from spanloom.views.pages import PageBudget, page_output, render
 from spanloom.views.phrases import percent
 
 TEMPLATE = Path(__file__).with_name("audit.html")
 
 
-def audit_summary(audit: Audit) -> str:
-    wrong = sum(audit.kinds.values())
+def audit_summary(audit: Audit) -> Phrase:
+    wrong, records = sum(audit.kinds.values()), counted(audit.records, "record")
     if not wrong:
-        return f"None of {count(audit.records, 'record')} look wrong to the model."
-    kinds = ", ".join(f"{n:,} {kind}" for kind, n in audit.kinds.items() if n)
-    share = percent(wrong / audit.records)
-    return f"Roughly {wrong:,} of {count(audit.records, 'record')} look wrong ({share}%): {kinds}."
+        return say("None of {records} look wrong to the model.", records=records)
+    kinds = (say("{records:,} {kind}", records=n, kind=kind_name(k)) for k, n in audit.kinds.items() if n)
+    return say(
+        "Roughly {wrong:,} of {records} look wrong ({share}%): {kinds}.",
+        wrong=wrong,
+        records=records,
+        share=percent(wrong / audit.records),
+        kinds=joined(say(", "), kinds),
+    )
 
 
 def write_audit(audit: Audit, path: PathLike) -> None:
@@ -30,6 +35,7 @@ def write_audit(audit: Audit, path: PathLike) -> None:
         page_output(path),
         labels,
         audit=audit,
+        kinds={kind: kind_name(kind) for kind in audit.kinds},
         suspects=suspects,
         wrong=sum(audit.kinds.values()),
         summary=audit_summary(audit),

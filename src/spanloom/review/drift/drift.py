@@ -10,6 +10,7 @@ from spanloom.errors import SpanloomError, count, quote, some, warn
 from spanloom.files import PathLike
 from spanloom.formats.inputs import as_docs
 from spanloom.guard import command
+from spanloom.language import say
 from spanloom.loading.resolver import as_tagger
 from spanloom.review.drift.page import write_drift
 from spanloom.review.drift.signals import FEW_RECORDS, MIN_RECORDS, Drift, detect_drift, mean
@@ -22,7 +23,7 @@ from spanloom.text.chunks import chunks
 from spanloom.text.doc import Doc, place
 
 MAX_GROUPS, MAX_SAMPLE = 1000, 100_000
-NO_VALUE = "(none)"
+NO_VALUE = say("(none)")
 _CHUNK_CHARACTERS = 50_000
 _DATE = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)([T 日号].*)?")
 

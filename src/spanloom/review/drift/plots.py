@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
+from spanloom.language import say
 from spanloom.review.drift.signals import TOO_FEW, Drift
-from spanloom.review.drift.view import measure
+from spanloom.review.drift.view import measure, signal_name
 from spanloom.views.plots import (
     BLUE,
     MAX_LABELS,
@@ -29,8 +30,8 @@ def trend_plots(drift: Drift) -> Iterator[Plot]:
     size = 5.4, 2 + widest_label(tick_labels(groups))
     if drift.precision is not None:
         points = [(group.precision, False) for group in groups.values()]
-        note = "As the probabilities have it."
-        yield Plot("precision", note, svg(partial(_trend, groups, points, drift.usual_precision), size))
+        note = say("As the probabilities have it.")
+        yield Plot(say("precision"), note, svg(partial(_trend, groups, points, drift.usual_precision), size))
     moved = {signal.name for group in (drift, *groups.values()) for signal in group.alarms}
     signals = [s for s in drift.signals if s.name in moved or not s.name.startswith("label ")]
     for signal in signals[:MAX_LABELS]:
@@ -38,7 +39,9 @@ def trend_plots(drift: Drift) -> Iterator[Plot]:
             next(((s.now, s.alarm) for s in group.signals if s.name == signal.name), (None, False))
             for group in groups.values()
         ]
-        yield Plot(signal.name, measure(signal), svg(partial(_trend, groups, points, signal.usual), size))
+        yield Plot(
+            signal_name(signal), measure(signal), svg(partial(_trend, groups, points, signal.usual), size)
+        )
 
 
 def _trend(

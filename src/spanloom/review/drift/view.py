@@ -5,97 +5,139 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich import box
 from rich.table import Column, Table
 
-from spanloom.errors import count, some
+from spanloom.language import Phrase, counted, joined, listed, say, sentences
 from spanloom.review.drift.signals import FEW_RECORDS, MIN_RECORDS, TOO_FEW, Drift, Signal
 from spanloom.views.phrases import percent
 from spanloom.views.terminal import literal
 
 Rows = tuple[Sequence[str], list[tuple[Sequence[str], bool]]]  # headings, and each row's cells and alarm
 
-_MEASURES = {"length": "typical characters", "confidence": "typical probability"}
+_MEASURES = {"length": say("typical characters"), "confidence": say("typical probability")}
 _MOST_DECIMALS = 6
 
 
-def drift_title(drift: Drift) -> str:
+def drift_title(drift: Drift) -> Phrase:
     if 0 < len(drift.drifted_groups) < len(drift.groups):
-        return f"Drift in {some(drift.drifted_groups, 3)}"
+        return say("Drift in {groups}", groups=listed(drift.drifted_groups, 3))
     if drift.drifted:
-        return "The text has drifted"
+        return say("The text has drifted")
     if drift.status == TOO_FEW:
-        return "Too few texts to tell"
+        return say("Too few texts to tell")
     if small := _small_groups(drift):
-        return f"Too few texts to tell for {len(small):,} of {count(len(drift.groups), 'group')}"
+        groups = counted(len(drift.groups), "group")
+        return say("Too few texts to tell for {small:,} of {groups}", small=len(small), groups=groups)
     return _no_drift(drift).capitalize()
 
 
-def drift_summary(drift: Drift) -> str:
-    return " ".join((*_findings(drift), *_precision(drift)))
+def drift_summary(drift: Drift) -> Phrase:
+    return sentences((_finding(drift), *_group_findings(drift), *_precision(drift)))
 
 
 def signal_rows(drift: Drift) -> Rows:
     rows: list[tuple[Sequence[str], bool]] = []
     for signal in sorted(drift.signals, key=lambda signal: not signal.alarm):
-        moved = ("risen" if signal.now > signal.usual else "fallen") if signal.alarm else ""
-        cells = [signal.name, measure(signal), *_figures(signal), moved, ", ".join(signal.examples)]
-        rows.append((cells, signal.alarm))
-    return ("signal", "as", "usual", "now", "alarm", "examples"), rows
+        moved = (say("risen") if signal.now > signal.usual else say("fallen")) if signal.alarm else ""
+        examples = joined(say("list|, "), signal.examples)
+        rows.append(
+            ([signal_name(signal), measure(signal), *_figures(signal), moved, examples], signal.alarm)
+        )
+    return (say("signal"), say("as"), say("usual"), say("now"), say("alarm"), say("examples")), rows
 
 
 def group_rows(drift: Drift) -> Rows:
     rows: list[tuple[Sequence[str], bool]] = []
     for name, group in drift.groups.items():
         precision = "" if group.precision is None else percent(group.precision)
-        changes = some([f"{signal.name} {' → '.join(_figures(signal))}" for signal in group.alarms], 5)
-        finding = changes or (TOO_FEW if group.status == TOO_FEW else _no_drift(group))
+        changes = [joined(" ", [signal_name(each), " → ".join(_figures(each))]) for each in group.alarms]
+        finding = listed(changes, 5) or (
+            say("too few to tell") if group.status == TOO_FEW else _no_drift(group)
+        )
         rows.append(([name, f"{group.records:,}", precision, finding], group.drifted))
-    return (drift.by or "", "texts", "precision", "finding"), rows
+    return (drift.by or "", say("texts"), say("precision"), say("finding")), rows
 
 
-def measure(signal: Signal) -> str:
-    return "in 1,000 characters" if signal.name.startswith("label ") else _MEASURES.get(signal.name, "share")
+def signal_name(signal: Signal) -> Phrase:
+    label = signal.name.removeprefix("label ")
+    return say(signal.name) if label == signal.name else say("label {label}", label=label)
 
 
-def _findings(drift: Drift) -> Iterator[str]:
-    texts = count(drift.records, "text")
+def measure(signal: Signal) -> Phrase:
+    if signal.name.startswith("label "):
+        return say("in 1,000 characters")
+    return _MEASURES.get(signal.name, say("share"))
+
+
+def _finding(drift: Drift) -> Phrase:
+    texts = counted(drift.records, "text")
     if drift.alarms:
-        yield f"{texts}: drift in {some([signal.name for signal in drift.alarms])}."
-    elif drift.drifted:
-        yield f"{texts}: drift, in part of them."
-    elif drift.records < MIN_RECORDS:
-        yield f"{texts}: {TOO_FEW}. It takes {MIN_RECORDS}, and better some hundreds."
-    elif drift.status == TOO_FEW:
-        usual = count(drift.usual_records, "text")
-        yield f"{texts}, against only {usual} known to be usual: {TOO_FEW}. Give --reference more."
-    else:
-        yield f"{texts}{' as a whole' if _small_groups(drift) else ''}: {_no_drift(drift)}."
-    groups = f"of {count(len(drift.groups), 'group')}"
+        signals = listed(list(map(signal_name, drift.alarms)))
+        return say("{texts}: drift in {signals}.", texts=texts, signals=signals)
+    if drift.drifted:
+        return say("{texts}: drift, in part of them.", texts=texts)
+    if drift.records < MIN_RECORDS:
+        return say(
+            "{texts}: too few to tell. It takes {least}, and better some hundreds.",
+            texts=texts,
+            least=MIN_RECORDS,
+        )
+    if drift.status == TOO_FEW:
+        return say(
+            "{texts}, against only {usual} known to be usual: too few to tell. Give --reference more.",
+            texts=texts,
+            usual=counted(drift.usual_records, "text"),
+        )
+    if _small_groups(drift):
+        return say("{texts} as a whole: {finding}.", texts=texts, finding=_no_drift(drift))
+    return say("{texts}: {finding}.", texts=texts, finding=_no_drift(drift))
+
+
+def _group_findings(drift: Drift) -> Iterator[Phrase]:
+    groups = counted(len(drift.groups), "group")
     if drifted := drift.drifted_groups:
-        yield f"By {drift.by}, {len(drifted):,} {groups} drifted: {some(drifted)}."
+        yield say(
+            "By {field}, {drifted:,} of {groups} drifted: {names}.",
+            field=drift.by,
+            drifted=len(drifted),
+            groups=groups,
+            names=listed(drifted),
+        )
     if drift.status != TOO_FEW and (small := _small_groups(drift)):
-        yield f"In {len(small):,} {groups} the texts are {TOO_FEW}: {some(small, 5)}."
+        yield say(
+            "In {small:,} of {groups} the texts are too few to tell: {names}.",
+            small=len(small),
+            groups=groups,
+            names=listed(small, 5),
+        )
 
 
-def _no_drift(drift: Drift) -> str:
+def _no_drift(drift: Drift) -> Phrase:
     """How to say that there is no alarm, without claiming more than was tested."""
-    names = [signal.name for signal in drift.signals]
-    if not any(name.startswith("label ") for name in names):
-        return f"no drift seen in {' or '.join(names)}, which is all that could be compared"
+    if not any(signal.name.startswith("label ") for signal in drift.signals):
+        signals = joined(say(" or "), map(signal_name, drift.signals))
+        return say("no drift seen in {signals}, which is all that could be compared", signals=signals)
     few = min(drift.records, drift.usual_records) < FEW_RECORDS
-    return "no drift seen, on few texts" if few else "no drift"
+    return say("no drift seen, on few texts") if few else say("no drift")
 
 
 def _small_groups(drift: Drift) -> list[str]:
     return [name for name, group in drift.groups.items() if group.status == TOO_FEW]
 
 
-def _precision(drift: Drift) -> Iterator[str]:
+def _precision(drift: Drift) -> Iterator[Phrase]:
     if drift.precision is None:
-        yield "Precision cannot be estimated without spans that have calibrated probabilities."
+        yield say("Precision cannot be estimated without spans that have calibrated probabilities.")
     elif drift.records >= MIN_RECORDS:
-        usual = "" if drift.usual_precision is None else f", against a usual {percent(drift.usual_precision)}"
-        yield f"The probabilities put precision at {percent(drift.precision)}{usual}."
+        precision = percent(drift.precision)
+        if drift.usual_precision is None:
+            yield say("The probabilities put precision at {precision}.", precision=precision)
+        else:
+            yield say(
+                "The probabilities put precision at {precision}, against a usual {usual}.",
+                precision=precision,
+                usual=percent(drift.usual_precision),
+            )
         if drift.drifted:
-            yield "After a drift that tends to be too high: check it with --sample."
+            yield say("After a drift that tends to be too high: check it with --sample.")
 
 
 def _figures(signal: Signal) -> list[str]:

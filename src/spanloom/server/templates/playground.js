@@ -19,27 +19,28 @@ async function call(path, signal, body) {
   if (key.value) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(key.value.trim()))}`;
   const request = body && { method: "POST", body: JSON.stringify(body) };
   const response = await fetch(path, { headers, signal, ...request }).catch(() => {
-    throw new Error("The service cannot be reached. Check that it is running, and that the network is up.");
+    throw new Error(say("The service cannot be reached. Check that it is running, and that the network is up."));
   });
   const answer = await response.json().catch(() => null); // a proxy answers with a page of its own
   if (response.status === 401) locked.hidden = false;
   if (!response.ok) throw new Error(refusal(response.status, answer?.detail));
   if (!(body ? answer?.spans : answer?.length)) {
-    throw new Error("The answer was cut short, or came from something other than the service.");
+    throw new Error(say("The answer was cut short, or came from something other than the service."));
   }
   return answer;
 }
 
 function refusal(status, detail) {
   if (status === 401) {
-    if (!key.value) return "This service needs an API key. Type it above.";
-    if (!FULL_WIDTH.test(key.value)) return "The API key is wrong. Type it again.";
-    return "The API key has full-width characters. Switch the keyboard to half-width (半角), and type it again.";
+    if (!key.value) return say("This service needs an API key. Type it above.");
+    if (!FULL_WIDTH.test(key.value)) return say("The API key is wrong. Type it again.");
+    return say("The API key has full-width characters. Switch the keyboard to half-width (半角), and type it again.");
   }
-  if (status === 413) return "The text is too long for this service. Paste a shorter one.";
-  if (status === 429) return "The service is busy. Wait a moment.";
-  if (status >= 502) return `The service is not answering (HTTP ${status}). It may be stopped or restarting.`;
-  return `The text was not tagged: ${typeof detail === "string" ? detail : `the request failed (HTTP ${status}).`}`;
+  if (status === 413) return say("The text is too long for this service. Paste a shorter one.");
+  if (status === 429) return say("The service is busy. Wait a moment.");
+  if (status >= 502) return say("The service is not answering (HTTP {status}). It may be stopped or restarting.", { status });
+  const cause = typeof detail === "string" ? detail : say("the request failed (HTTP {status}).", { status });
+  return say("The text was not tagged: {cause}", { cause });
 }
 
 async function loadModels(signal) {
@@ -62,7 +63,7 @@ async function refresh(delay) {
   const slow = setTimeout(() => {
     if (signal.aborted) return;
     setRecord(null);
-    setFault("The service has not answered yet. A long text takes a while.");
+    setFault(say("The service has not answered yet. A long text takes a while."));
   }, PATIENCE_MS);
   let [answer, cause] = [null, null];
   try {
@@ -98,18 +99,21 @@ function show() {
   showStatus();
   markSpans(least);
   const whole = record ? json() : "";
-  const rest = whole.length > MOST_JSON_SHOWN ? "\n… The button copies all of it." : "";
+  const rest = whole.length > MOST_JSON_SHOWN ? `\n${say("… The button copies all of it.")}` : "";
   result.querySelector("pre").textContent = whole.slice(0, MOST_JSON_SHOWN) + rest;
-  copy.textContent = "Copy the JSON";
+  copy.textContent = say("Copy the JSON");
 }
 
 function showStatus() {
   result.ariaBusy = copy.disabled = Boolean(pending);
   const figure = (least ?? 0).toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 6 });
-  if (!text.value.trim()) tally.value = "The text is empty. Type or paste some.";
-  else if (pending) tally.value = "Tagging…";
-  else if (record) tally.value = `${passing(record.spans).length} of ${record.spans.length} spans at ${figure} or more`;
-  else tally.value = "Not tagged";
+  if (!text.value.trim()) tally.value = say("The text is empty. Type or paste some.");
+  else if (pending) tally.value = say("Tagging…");
+  else if (!record) tally.value = say("Not tagged");
+  else {
+    const counts = { passing: passing(record.spans).length, total: record.spans.length, least: figure };
+    tally.value = say("{passing} of {total} spans at {least} or more", counts);
+  }
 }
 
 for (const field of [text, model, key]) field.addEventListener("input", () => refresh(TYPING_PAUSE_MS));
@@ -117,6 +121,7 @@ text.form.addEventListener("submit", (event) => {
   event.preventDefault();
   refresh(0);
 });
+document.addEventListener("translated", () => (fault.hidden ? show() : refresh(0)));
 threshold.addEventListener("input", () => {
   least = threshold.valueAsNumber;
   show();
@@ -125,7 +130,7 @@ copy.addEventListener("click", () => {
   // The clipboard API is closed to pages on plain HTTP, as a service inside a company often is.
   document.addEventListener("copy", copyJson, { once: true });
   getSelection().selectAllChildren(result.querySelector("pre"));
-  copy.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl-C";
+  copy.textContent = document.execCommand("copy") ? say("Copied") : say("Press Ctrl-C");
 });
 
 function copyJson(event) {

@@ -30,7 +30,7 @@ function mentions(text, { start, end }, words) {
 }
 
 function show() {
-  const { kind, label, text: search, tally } = filters.elements;
+  const { kind, label, text: search } = filters.elements;
   const wanted = selector(kind.value, label.value);
   const words = search.value.trim().toLowerCase();
   const found = { records: 0, passages: 0, items: 0 };
@@ -46,17 +46,35 @@ function show() {
       }
     }
     if (found.passages > before) found.records++;
-    article.toggleAttribute("hidden", found.passages === before || before >= limit);
+    if (!article.toggleAttribute("hidden", found.passages === before || before >= limit)) translate(article);
   }
-  const counts = [`${figure(found.records)} of ${figure(records.length)} records`];
-  if (allPassages > records.length) counts.push(`${figure(found.passages)} of ${figure(allPassages)} passages`);
-  if (found.passages > limit) counts.push(`the first ${figure(limit)} shown`);
-  const noun = found.items && tally.dataset.counted;
-  tally.value = (noun ? `${figure(found.items)} ${noun}${found.items > 1 ? "s" : ""} in ` : "") + counts.join(", ");
+  showTally(found);
   more.hidden = found.passages <= limit;
   dimming.textContent = label.value && `.text mark { --colour: 0 } .text mark[data-label="${label.value}"] { --colour: 1 }`;
 }
 
+function showTally(found) {
+  const { tally } = filters.elements;
+  const counts = [say("{found} of {total} records", { found: figure(found.records), total: figure(records.length) })];
+  if (allPassages > records.length) {
+    counts.push(say("{found} of {total} passages", { found: figure(found.passages), total: figure(allPassages) }));
+  }
+  if (found.passages > limit) counts.push(say("the first {limit} shown", { limit: figure(limit) }));
+  const values = { errors: figure(found.items), records: counts.join(say(", ")) };
+  if (!found.items || !("errors" in tally.dataset)) tally.value = values.records;
+  else tally.value = found.items > 1 ? say("{errors} errors in {records}", values) : say("1 error in {records}", values);
+}
+
+// A span's title is translated as it is pointed at, since a page may hold 150,000 of them.
+document.addEventListener("mouseover", ({ target }) => {
+  if (!target.matches(".text mark")) return;
+  target.dataset.title ??= target.title;
+  target.title = target.dataset.title
+    .replace("probability", say("probability"))
+    .replace("uncalibrated score", say("uncalibrated score"))
+    .replace(", ", say(", "));
+});
+document.addEventListener("translated", show);
 filters.addEventListener("submit", (event) => event.preventDefault());
 filters.addEventListener("input", () => {
   limit = STEP;
