@@ -20,6 +20,7 @@ from spanloom.formats.sheets.cells import SheetRow
 from spanloom.guard import collecting_inputs, command, having_read
 from spanloom.review.output import ReviewOutput, labels_of
 from spanloom.text.doc import OURS, Doc, Span, place
+from spanloom.training.data.distant import as_reviewed
 
 KEYS = ("auto", "id", "text")
 _SHOWN = f"{OURS}_labels"  # in a labelling tool's file: the labels that it was written with, as JSON
@@ -58,7 +59,8 @@ def merge(
 ) -> Merged:
     """Apply reviewed records to the data, and add those that are new.
 
-    A record whose corrections conflict stays as it was.
+    A record whose corrections conflict stays as it was. Any other that was reviewed is no longer a language
+    model's draft, even if nothing in it was changed.
 
     Args:
         docs: The data.
@@ -145,9 +147,10 @@ def _merge(data: Sequence[Doc], corrected: Sequence[Doc], by: str) -> Merged:
             complete = labels is not None and result.covers and labels <= set(result.covers)
             docs.append(replace(result, covers=None) if complete else result)
         elif labelling_key(result) == labelling_key(data[target]):
+            docs[target] = as_reviewed(data[target])
             confirmed += 1
         else:
-            docs[target] = result
+            docs[target] = as_reviewed(result)
             changed.append(differences(data[target], result, target))
     changed.sort(key=lambda change: change.number)
     unreviewed = len(corrected) - len(reviewed)

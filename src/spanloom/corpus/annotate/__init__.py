@@ -1,1 +1,1 @@
-"""`annotate`: distant supervision from word lists and rules."""
+"""`annotate`: labelling raw text with word lists and rules, or with a language model."""

@@ -1,30 +1,26 @@
-"""Labelling raw text by matching word lists and rules, and saying how far each match can be trusted."""
+"""Labelling raw text with no trained model: by word lists and rules, or by a language model."""
 
 import os
-import re
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
+from spanloom.corpus.annotate.llm.address import Address
+from spanloom.corpus.annotate.llm.examples import choose_examples
+from spanloom.corpus.annotate.llm.labels import Labels, read_labels
+from spanloom.corpus.annotate.llm.prompt import Prompt
+from spanloom.corpus.annotate.llm.tally import Tally
+from spanloom.corpus.annotate.matching import matched
 from spanloom.corpus.annotate.sample import balanced_sample
-from spanloom.errors import SpanloomError, some, unknown, warn
+from spanloom.errors import SpanloomError, quote, require_extra
 from spanloom.files import PathLike
-from spanloom.formats.inputs import as_docs
-from spanloom.formats.resources.rules_file import read_rules
-from spanloom.formats.resources.taxonomy import read_taxonomy
-from spanloom.formats.resources.word_lists import WordLists, read_word_lists
+from spanloom.formats.inputs import Data, as_docs, docs_of
+from spanloom.formats.resources.word_lists import WordLists
 from spanloom.guard import collecting_inputs, having_read
-from spanloom.rules.matching import Rules, overlaid
-from spanloom.text.doc import Doc, Span, flatten, note
-from spanloom.text.overlaps import overlap, overlapping
-from spanloom.text.taxonomy import Taxonomy, listed_domains, written_domain
+from spanloom.text.doc import Doc
+from spanloom.text.taxonomy import Taxonomy
 
-SHORT = 2  # characters
-# A title such as 你的名字 or "Let It Be" is also something that people just say.
-_EVERYDAY = re.compile(
-    "[我你您他她它咱们們的了吗嗎呢吧啊这這]|什么|什麼|怎么|怎麼|没有|沒有|不是"
-    r"|\b(?:[Ii]|[Yy]our?|[Hh]e|[Ss]he|[Ii]t|[Ww]e|[Tt]hey|[Mm][ey]|[Hh]er|[Tt]his|[Tt]hat|[Ww]hat|[Ii]s)\b"
-)
+MAX_CONCURRENCY, MIN_WINDOW = 256, 20
 
 
 def annotate(
@@ -39,10 +35,21 @@ def annotate(
     sample: int | None = None,
     seed: int = 0,
     encoding: str | None = None,
+    llm: str | None = None,
+    llm_model: str | None = None,
+    labels: Labels | None = None,
+    examples: Data | None = None,
+    llm_concurrency: int = 4,
+    llm_window: int = 500,
+    llm_options: Mapping[str, Any] | None = None,
+    llm_retry: bool = False,
+    progress: Callable[[Tally], None] | None = None,
 ) -> Iterator[Doc]:
-    """Label raw text lazily, by matching word lists and rules.
+    """Label raw text lazily, by matching word lists and rules, or by asking a language model.
 
-    The records cover no label, since lists miss names. Doubtful matches become candidates.
+    Matched records cover no label, since lists miss names, and doubtful matches become candidates. A language
+    model's records cover `labels`, unless it gave no answer. They name it in
+    `meta["spanloom"]["labelled_by"]`.
 
     Args:
         texts: Strings or `Doc`s.
@@ -51,89 +58,61 @@ def annotate(
         trust: Labels whose entries are not doubted for being short or for holding everyday words.
         taxonomy: Each domain's labels, or a file of them. Matches of different domains may overlap.
         sample: Draw this many records for a person to correct. They cover every label, and every match is a
-            span.
-        seed: For the sample.
-        encoding: Of the word lists.
+            span. A language model sees only the texts that are drawn.
+        seed: For the sample, and for the choice among many examples.
+        encoding: Of the word lists, or of the file of labels.
+        llm, llm_model: The URL of a server that speaks the OpenAI chat protocol, and its model's name. Any
+            key comes from the variable SPANLOOM_LLM_API_KEY.
+        labels: The labels to ask for: a list, a mapping to their descriptions, or a file.
+        examples: Labelled `Doc`s or files, to show in each request.
+        llm_concurrency: How many requests may be under way at once.
+        llm_window: The most characters to label in one request.
+        llm_options: Further fields of each request, such as `{"max_tokens": 2000}`. `None` leaves one out.
+        llm_retry: Ask again where the cached reply was a refusal, was cut short or was of no use.
+        progress: Called with the counts of records and tokens, as replies come.
 
     Example:
         >>> list(spanloom.annotate(["岑望舒在青崖镇"], {"LOC": ["青崖镇"]}))
+        >>> list(spanloom.annotate(texts, llm="http://localhost:8080", llm_model="qwen", labels=["LOC"]))
     """
     if sample is not None and sample < 1:
         raise SpanloomError(f"--sample must be 1 or more, not {sample}.")
-    with collecting_inputs() as inputs:
-        matcher = read_rules(rules, dictionary, block, encoding)
-        listed = None if taxonomy is None else read_taxonomy(taxonomy)
-        ordinary = read_word_lists({"--common": common}, encoding)["--common"] if common else ()
-    if not (labels := matcher.labels):
-        raise SpanloomError("there is nothing to match. Give --dictionary LABEL=FILE or --rules FILE.toml.")
-    matcher.check_names(())
-    trusted = frozenset([trust] if isinstance(trust, str) else trust)
-    for label in sorted(trusted.difference(labels)):
-        raise unknown("label", label, labels)
-    if listed is None:
-        domains = {label: domain for label in labels if (domain := written_domain(label))}
-    else:
-        domains = listed_domains(labels, listed)
-        if missing := [label for label in labels if label not in domains]:
-            raise SpanloomError(f"the taxonomy lacks {some(missing)}. Add each to a domain.")
-    annotated = map(_Annotator(matcher, domains, frozenset(ordinary), trusted), as_docs(texts))
-    if sample is None:
-        return having_read(inputs, _warning_of_rare_labels(annotated, labels))
-    to_correct = (replace(d, spans=[*d.spans, *d.candidates], candidates=(), covers=None) for d in annotated)
-    return having_read(inputs, balanced_sample(to_correct, sample, seed))
+    matching = dictionary, rules, block, common, trust, taxonomy
+    if llm is None:
+        if llm_model or labels or examples or llm_options or llm_retry:
+            raise SpanloomError(
+                "the language model's address is missing, and has no default. Give --llm URL."
+            )
+        return matched(texts, *matching, sample=sample, seed=seed, encoding=encoding)
 
-
-@dataclass(frozen=True)
-class _Annotator:
-    rules: Rules
-    domains: Mapping[str, str]  # by label; labels with no domain count as one domain
-    common: Container[str]
-    trusted: Container[str]
-
-    def __call__(self, doc: Doc) -> Doc:
-        matches = self._longest(self.rules.matches(doc.text))
-        if self.rules.builders:
-            matches = overlaid(self._longest(self.rules.built_on(doc.text, matches)), matches)
-        doubted = {span.key for span in matches if self._is_ordinary(span)}
-        for longer, shorter in overlapping(matches):
-            if self.domains.get(longer.label) == self.domains.get(shorter.label):  # a word of two lists
-                doubted |= {longer.key, shorter.key}
-            elif overlap(longer, shorter)[0] == "inside" and shorter.label not in self.trusted:
-                doubted.add(shorter.key)
-        spans, candidates = ([s for s in matches if (s.key in doubted) == doubt] for doubt in (False, True))
-        return replace(doc, spans=spans, candidates=candidates, covers=())
-
-    def _longest(self, matches: Sequence[Span]) -> list[Span]:
-        """Within a domain the longest match wins an overlap, with each label that it has there."""
-        by_domain = defaultdict(list)
-        for span in {span.key: span for span in matches}.values():  # a pattern's match over a word's
-            by_domain[self.domains.get(span.label)].append(span)
-        kept = []
-        for spans in by_domain.values():
-            won = {(span.start, span.end) for span in flatten(spans)}
-            kept += [Span(*s.key, s.text, meta=s.meta) for s in spans if (s.start, s.end) in won]
-        return kept
-
-    def _is_ordinary(self, span: Span) -> bool:
-        if note(span, "source") != "dictionary":  # a pattern's author has chosen its context
-            return False
-        by_form = span.label not in self.trusted and (len(span.text) <= SHORT or _EVERYDAY.search(span.text))
-        return bool(by_form) or span.text in self.common
-
-
-def _warning_of_rare_labels(docs: Iterable[Doc], labels: Sequence[str]) -> Iterator[Doc]:
-    """At the end, warn of the labels that training could not learn."""
-    sure: Counter[str] = Counter()
-    doubted: Counter[str] = Counter()
-    for doc in docs:
-        sure.update(span.label for span in doc.spans)
-        doubted.update(span.label for span in doc.candidates)
-        yield doc
-    if absent := [label for label in labels if not sure[label] and not doubted[label]]:
-        warn(f"nothing in the text matches {some(absent)}. Check the lists.")
-    if weak := [label for label in labels if doubted[label] > 10 * sure[label]]:
-        warn(
-            f"nearly every match of {some(weak)} is only a candidate, being short, common or in two lists, "
-            f"so a model will learn little of it. If a list's words are safe, pass --trust {weak[0]}; "
-            "if a word can have two labels at once, give them different domains with --taxonomy."
+    if any(matching):
+        raise SpanloomError(
+            "--llm does not go with word lists or rules. Annotate with each, and train on both."
         )
+    if not llm_model or not labels:
+        raise SpanloomError("--llm needs --llm-model NAME, and --labels A,B,... or a file of labels.")
+    if not 1 <= llm_concurrency <= MAX_CONCURRENCY:
+        raise SpanloomError(f"--llm-concurrency must be from 1 to {MAX_CONCURRENCY}, not {llm_concurrency}.")
+    if llm_window < MIN_WINDOW:
+        raise SpanloomError(f"--llm-window must be {MIN_WINDOW} or more, not {llm_window}.")
+    if not isinstance(options := llm_options or {}, Mapping):
+        raise SpanloomError(
+            f'--llm-options takes an object such as {{"max_tokens": 2000}}, not {quote(options)}.'
+        )
+    if fixed := sorted(options.keys() & {"model", "messages", "stream"}):
+        raise SpanloomError(f"--llm-options cannot set {fixed[0]}. Leave it out.")
+    address = Address.of(llm)
+    require_extra("llm", "--llm", "openai")
+    from spanloom.corpus.annotate.llm.draft import Drafter  # imports openai
+
+    with collecting_inputs() as inputs:
+        described = read_labels(labels, encoding)
+        shown = (
+            [] if examples is None else choose_examples(docs_of(examples, {}), described, llm_window, seed)
+        )
+    docs = as_docs(texts)
+    if sample is not None:
+        docs = balanced_sample((replace(doc, spans=()) for doc in docs), sample, seed)
+    prompt = Prompt(described, shown)
+    drafter = Drafter(address, llm_model, prompt, options, llm_concurrency, llm_window, llm_retry, progress)
+    return having_read(inputs, drafter(docs))

@@ -1,0 +1,1 @@
+"""A language model's first draft, through the OpenAI chat protocol."""
