@@ -23,6 +23,7 @@ from spanloom.errors import SpanloomError, count, warn
 from spanloom.files import PathLike
 from spanloom.formats.paths import Paths
 from spanloom.guard import command
+from spanloom.language import check_language
 from spanloom.loading.resolver import as_tagger
 from spanloom.rules.values.reference import Reference
 from spanloom.tagging.tagger import Tagger, usable_cores
@@ -56,6 +57,7 @@ def tag_files(
     processes: int | None = None,
     tagging: Mapping[str, Any] | None = None,
     writing: Mapping[str, Any] | None = None,
+    language: str = "en",
     normalize: Mapping[str, str] | None = None,
     reference: Reference = None,
     progress: Callable[[str], None] | None = None,
@@ -75,6 +77,7 @@ def tag_files(
         processes: How many processes to use without Ray. The default is one for each core.
         tagging: Options for `Tagger.tag_many`.
         writing: Options for `write`.
+        language: Of a sheet's headings and reasons, as for `write`.
         normalize, reference: The `kinds` and the `reference` of `normalize`.
         progress: Called with a line of text as each file finishes.
         **options: Options for `read`.
@@ -88,11 +91,14 @@ def tag_files(
         raise SpanloomError(f"threads must be at least 1, not {processes}.")
     if ray and processes:
         raise SpanloomError("Ray has a worker for each of its CPUs. Leave out --threads.")
-    tagging = dict(tagging or {})
+    tagging, writing = dict(tagging or {}), dict(writing or {})
+    check_language(language := writing.pop("language", language))
+    if language != "en":  # stamps hash these options, and those made in English have no language among them
+        writing["language"] = language
     reading = options if tagging.get("given_spans") else {"label_columns": ()} | options
     tagger, folder = as_tagger(model), Path(output)
     tagger.tag_many([], **tagging)  # so that a wrong option stops the job before it starts
-    job_options = JobOptions(reading, tagging, dict(normalize or {}), dict(writing or {}), reference)
+    job_options = JobOptions(reading, tagging, dict(normalize or {}), writing, reference)
     file_tagger = FileTagger(tagger, tagger.fingerprint, job_options)
     tasks = make_tasks(inputs, folder, to)
     todo = [task for task in tasks if not file_tagger.finished(task)]

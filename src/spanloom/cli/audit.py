@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import Lossy, Page, Reads, Seed, To, pairs, reads_files
+from spanloom.cli.options import Language, Lossy, Page, Reads, Seed, To, pairs, reads_files
 from spanloom.cli.training_options import Settings
 from spanloom.errors import count
 
@@ -34,6 +34,7 @@ def audit(
     seed: Seed = 0,
     to: To = None,
     lossy: Lossy = False,
+    language: Language = "en",
     report: Page = None,
 ) -> None:
     """Find the records whose labels are likeliest to be wrong."""
@@ -50,6 +51,7 @@ def audit(
         seed=seed,
         to=to,
         lossy=lossy,
+        language=language,
         report=report,
         progress=lambda line: print(line, file=sys.stderr),
     )

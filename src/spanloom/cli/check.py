@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import spanloom
-from spanloom.cli.options import Reads, To, listed, reads_files
+from spanloom.cli.options import Language, Reads, To, listed, reads_files
 
 
 @reads_files
@@ -26,6 +26,7 @@ def check(
         Path | None, Option("-o", "--output", metavar="FILE", help="Where --fix writes the repaired data.")
     ] = None,
     to: To = None,
+    language: Language = "en",
 ) -> None:
     """List what is wrong with labelled data. Errors give exit status 1; notes do not."""
     if fix and not output:
@@ -33,7 +34,7 @@ def check(
     if (output or to) and not fix:
         raise spanloom.SpanloomError("-o and --to are for --fix. To save the report, add > FILE.")
     ignored = [kind for kinds in ignore or () for kind in listed(kinds)]
-    report = spanloom.check(*data, ignore=ignored, fix=output, to=to, **reads)
+    report = spanloom.check(*data, ignore=ignored, fix=output, to=to, language=language, **reads)
     if as_json:
         print(json.dumps(report.to_dict(), indent=2, ensure_ascii=sys.stdout.encoding.lower() != "utf-8"))
     else:

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import Lossy, Reads, To, ToOffsets, reads_files
+from spanloom.cli.options import Language, Lossy, Reads, To, ToOffsets, reads_files
 
 
 @reads_files
@@ -18,7 +18,8 @@ def convert(
     ] = Path("-"),
     to: To = None,
     lossy: Lossy = False,
+    language: Language = "en",
     to_offsets: ToOffsets = None,
 ) -> None:
     """Rewrite data in another format or tag scheme."""
-    spanloom.convert(inputs, output, to, lossy=lossy, to_offsets=to_offsets, **reads)
+    spanloom.convert(inputs, output, to, lossy=lossy, language=language, to_offsets=to_offsets, **reads)

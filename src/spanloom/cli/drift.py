@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 import spanloom
 from spanloom.cli.options import (
     UNLABELLED,
+    Language,
     Lossy,
     Model,
     Page,
@@ -39,6 +40,7 @@ def drift(
     output: Annotated[Path | None, Option("-o", "--output", help="Where the sample goes.")] = None,
     to: To = None,
     lossy: Lossy = False,
+    language: Language = "en",
     report: Page = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
     seed: Seed = 0,
@@ -63,6 +65,7 @@ def drift(
         seed=seed,
         to=to,
         lossy=lossy,
+        language=language,
         report=report,
     )
     if as_json:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import Lossy, Reads, To, print_json, read_companion, reads_files
+from spanloom.cli.options import Language, Lossy, Reads, To, print_json, read_companion, reads_files
 
 _LISTED = 20
 
@@ -24,6 +24,7 @@ def merge(
     ] = "auto",
     to: To = None,
     lossy: Lossy = False,
+    language: Language = "en",
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every change.")] = False,
 ) -> None:
     """Bring reviewed records back into the data, and add the new ones."""
@@ -36,7 +37,8 @@ def merge(
         spanloom.read(data, **reads),
         [doc for path in corrected for doc in read_companion(path, data, reads)],
     )
-    result = spanloom.merge(docs, reviewed, output, by=by, to=to, lossy=lossy)
+    result = spanloom.merge(docs, reviewed, by=by)
+    spanloom.write(result.docs, output, to, lossy=lossy, language=language)
     if as_json:
         print_json(result.to_dict())
     else:

@@ -25,7 +25,7 @@ Reads = dict[str, Any]
 # Where labels would only be replaced, a sheet's columns are all kept as they are.
 UNLABELLED: Reads = {"label_columns": ()}
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder, or hf:OWNER/NAME.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder, zh, or hf:OWNER/NAME.")]
 TaggingDevice = Annotated[str, Option(metavar="NAME", help="Where to tag: cpu, cuda or cuda:N.")]
 Page = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page to read.")]
 To = Annotated[
@@ -36,6 +36,9 @@ Encoding = Annotated[
     str | None, Option(metavar="NAME", help="For input that is not in UTF-8, UTF-16 or GB18030.")
 ]
 Lossy = Annotated[bool, Option("--lossy", help="Write even what the output format cannot hold in full.")]
+Language = Annotated[
+    str, Option(metavar="en|zh", help="The language of a sheet's headings and reasons. Either reads back.")
+]
 ToOffsets = Annotated[
     str | None,
     Option(metavar="UNIT", help="Count output offsets in code-points or utf-16 (the default for doccano)."),

@@ -7,6 +7,7 @@ from typer import Argument, Option
 import spanloom
 from spanloom.cli.options import (
     UNLABELLED,
+    Language,
     Lossy,
     Page,
     Reads,
@@ -40,6 +41,7 @@ def select(
     output: Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")] = None,
     to: To = None,
     lossy: Lossy = False,
+    language: Language = "en",
     report: Page = None,
     seed: Seed = 0,
     threads: Threads = None,
@@ -56,6 +58,7 @@ def select(
         seed=seed,
         to=to,
         lossy=lossy,
+        language=language,
         report=report,
     )
     size = count(sum(len(doc.text) for doc in picks), "character")

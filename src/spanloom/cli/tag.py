@@ -15,6 +15,7 @@ from spanloom.cli.options import (
     Block,
     Dictionary,
     GivenSpans,
+    Language,
     Lossy,
     MinScore,
     Model,
@@ -87,6 +88,7 @@ def tag(
         Option(metavar="[ADDRESS]", help="Share the files out on Ray: a local one, or the one there."),
     ] = None,
     lossy: Lossy = False,
+    language: Language = "en",
     to_offsets: ToOffsets = None,
 ) -> None:
     """Find the entities in text. A terminal gets it highlighted; a file or a pipe gets JSON Lines."""
@@ -118,7 +120,7 @@ def tag(
             raise unknown("label", label, tagger.labels)
     tagging: dict[str, Any] = {"min_score": min_score, "given_words": given_words, "given_spans": given_spans}
     writing: dict[str, Any] = {"lossy": lossy, "offsets": to_offsets, "review_below": review_below}
-    writing["wide"] = tagger.labels if wide else None
+    writing |= {"wide": tagger.labels if wide else None, "language": language}
     writing |= {"require": required} if required else {}
     if each and inputs and output:
         job = {

@@ -40,6 +40,7 @@ def split(
     *,
     to: str | None = None,
     lossy: bool = False,
+    language: str = "en",
     **options: Any,
 ) -> tuple[list[Doc], ...]:
     """Split records into parts with similar labels. Copies of a text stay in one part.
@@ -52,6 +53,7 @@ def split(
         seed: The same seed gives the same split.
         output: A folder to write the parts in, as train, dev and test files: all of them, or none.
         to, lossy: The output's format, and whether it may lose what that cannot hold, as for `write`.
+        language: Of a sheet's headings, as for `write`.
         **options: Reading options, as for `read`.
 
     Example:
@@ -74,7 +76,7 @@ def split(
     assigned = _stratify(docs, list(groups.values()), wanted, seed)
     parts = {name: [docs[index] for index in sorted(indices)] for name, indices in assigned.items()}
     if output is not None:
-        _write(parts, Path(output), format, lossy)
+        _write(parts, Path(output), format, lossy, language)
     labels = label_counts(docs).keys()
     for name, part in parts.items():
         if missing := sorted(labels - label_counts(part).keys()):
@@ -172,7 +174,7 @@ def _tally(docs: Sequence[Doc]) -> Tally:
     return tally
 
 
-def _write(parts: Mapping[str, Sequence[Doc]], folder: Path, format: str, lossy: bool) -> None:
+def _write(parts: Mapping[str, Sequence[Doc]], folder: Path, format: str, lossy: bool, language: str) -> None:
     if str(folder) == STANDARD_STREAM or folder.is_file():
         raise SpanloomError(f"{folder} is not a folder. Give -o a folder to write the parts in.")
     for name in parts:
@@ -181,7 +183,8 @@ def _write(parts: Mapping[str, Sequence[Doc]], folder: Path, format: str, lossy:
     with ExitStack() as drafts:  # no draft takes its place until all are written
         place = folder if folder.exists() else drafts.enter_context(replacing_folder(folder))
         for name, docs in parts.items():
-            write(docs, drafts.enter_context(replacing_file(place / f"{name}.{format}")), format, lossy=lossy)
+            draft = drafts.enter_context(replacing_file(place / f"{name}.{format}"))
+            write(docs, draft, format, lossy=lossy, language=language)
     for name in part_names(3):
         if name not in parts and (old := folder / f"{name}.{format}").exists():
             warn(f"{old} is no part of this split, and may share texts with it. Remove it.")

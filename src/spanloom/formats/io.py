@@ -56,6 +56,7 @@ def write(
     wide: Sequence[str] | None = None,
     review_below: float = 0.8,
     require: Sequence[str] = (),
+    language: str = "en",
 ) -> None:
     """Write records to a file. If that fails, any earlier file of the name is left as it was.
 
@@ -68,6 +69,7 @@ def write(
         wide: For a sheet, the labels that get a column each. By default there is a row for each span.
         review_below: For a sheet, the probability below which a row is marked for review.
         require: For a sheet or JSON Lines, the labels without which a record is marked for review.
+        language: "en" or "zh", for a sheet's headings and reasons. Either reads back with no option.
 
     Example:
         >>> spanloom.write(spanloom.read("train.conll"), "train.xlsx", wide=["PER", "LOC"])
@@ -75,9 +77,8 @@ def write(
     if offsets is not None and offsets not in OFFSETS:
         raise unknown("kind of offsets", offsets, OFFSETS)
     target = None if str(path) == STANDARD_STREAM else Path(path)
-    write_as(
-        docs, Writing(target, output_format(target, format), lossy, offsets, wide, review_below, require)
-    )
+    format = output_format(target, format)
+    write_as(docs, Writing(target, format, lossy, offsets, wide, review_below, require, language=language))
 
 
 def write_as(docs: Iterable[Doc], writing: Writing) -> None:

@@ -13,6 +13,7 @@ from spanloom.errors import SpanloomError, count, quote, some, warn
 from spanloom.files import replacing_file
 from spanloom.formats.sheets.cells import SheetRow
 from spanloom.guard import will_write
+from spanloom.language import check_language
 from spanloom.text.doc import Doc, place
 
 # Without these parts, a partly labelled record would pass for a fully labelled one.
@@ -29,6 +30,7 @@ class Writing:
     review_below: float = 0.8  # and the probability under which a row is marked for review
     require: Sequence[str] = ()  # the labels without which a record is marked for review
     bare: bool = False  # for a sheet: write the records' own columns, and add none for their spans
+    language: str = "en"  # of a sheet's headings and reasons for review
     _lost: Counter[str] = field(default_factory=Counter)
     _omitted: set[str] = field(default_factory=set)
     _labels: set[str] = field(default_factory=set)  # of the spans so far
@@ -36,6 +38,9 @@ class Writing:
 
     _hidden_columns: dict[str, None] = field(default_factory=dict)
     _hidden_rows: int = 0
+
+    def __post_init__(self) -> None:
+        check_language(self.language)
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:

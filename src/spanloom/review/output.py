@@ -12,6 +12,7 @@ from spanloom.formats.reading import STANDARD_STREAM
 from spanloom.formats.registry import PAGE, output_format
 from spanloom.formats.sheets.cells import FORMATS as SHEETS
 from spanloom.formats.sheets.cells import SheetRow, detach_from_sheet
+from spanloom.language import check_language
 from spanloom.text.doc import OURS, Doc, noted
 from spanloom.views.paths import check_page
 
@@ -21,18 +22,25 @@ class ReviewOutput:
     path: PathLike | None  # `None` if nothing is to be written
     format: str
     lossy: bool
+    language: str = "en"
 
     @classmethod
     def checked(
-        cls, path: PathLike | None, to: str | None, lossy: bool, report: PathLike | None = None
+        cls,
+        path: PathLike | None,
+        to: str | None,
+        lossy: bool,
+        report: PathLike | None = None,
+        language: str = "en",
     ) -> "ReviewOutput":
         """Refuse an output or a report that cannot be written, before any work is done."""
+        check_language(language)
         if report is not None:
             check_page(report)
         format = output_format(None if path is None else Path(path), to)
         if path is not None and str(path) != STANDARD_STREAM and format != "brat":
             check_output(path)
-        return cls(path, format, lossy)
+        return cls(path, format, lossy, language)
 
     def write(self, docs: Sequence[Doc], labels: Sequence[str] = ()) -> None:
         """A sheet gets a column for each of the `labels`, so that nobody has to count offsets."""
@@ -47,7 +55,7 @@ class ReviewOutput:
         records = [
             replace(doc, meta={k: v for k, v in doc.meta.items() if k not in spare}) for doc in records
         ]
-        write(records, self.path, self.format, lossy=self.lossy, wide=wide)
+        write(records, self.path, self.format, lossy=self.lossy, wide=wide, language=self.language)
         hidden = sum(isinstance(doc.source, SheetRow) and doc.source.hidden for doc in docs)
         if hidden and self.format == "xlsx":
             rows = count(hidden, "row")

@@ -78,6 +78,7 @@ def check(
     ignore: Iterable[str] = (),
     fix: PathLike | None = None,
     to: str | None = None,
+    language: str = "en",
     **options: Any,
 ) -> CheckReport:
     """Find the faults of labelled data.
@@ -87,6 +88,7 @@ def check(
         ignore: Kinds of problem to leave out, such as "leaked text".
         fix: A file to write, with the safe repairs made.
         to: That file's format. By default that of its suffix, or the input's if their suffixes are the same.
+        language: Of a sheet's headings, as for `write`.
         **options: Reading options, as for `read`.
 
     Example:
@@ -98,7 +100,7 @@ def check(
     corpus = read_corpus(data, chosen)
     kinds = list(dict.fromkeys([*ERRORS, *NOTES, *(problem.kind for problem in corpus.problems)]))
     ignored = {_kind_named(name, kinds) for name in ([ignore] if isinstance(ignore, str) else ignore)}
-    repairs = [] if fix is None else _fix(corpus, Path(fix), to, chosen.skip_invalid)
+    repairs = [] if fix is None else _fix(corpus, Path(fix), to, language, chosen.skip_invalid)
 
     found = (
         problem for problem in (*corpus.problems, *_problems(corpus.parts)) if problem.kind not in ignored
@@ -131,7 +133,7 @@ def _problems(parts: Mapping[str, Sequence[Doc]]) -> Iterator[Problem]:
     yield from inconsistencies(docs)
 
 
-def _fix(corpus: Corpus, output: Path, to: str | None, skip_invalid: bool) -> list[Problem]:
+def _fix(corpus: Corpus, output: Path, to: str | None, language: str, skip_invalid: bool) -> list[Problem]:
     """Write the repaired records, and leave in `corpus` what was written."""
     if str(output) == STANDARD_STREAM:
         raise SpanloomError("--fix lists its repairs on standard output. Give -o a file.")
@@ -154,7 +156,7 @@ def _fix(corpus: Corpus, output: Path, to: str | None, skip_invalid: bool) -> li
     ((role, docs),) = corpus.parts.items()
     corpus.problems = left
     corpus.parts[role], more = repair(docs)
-    write(corpus.parts[role], output, to or _own_format(corpus.readings, output))
+    write(corpus.parts[role], output, to or _own_format(corpus.readings, output), language=language)
     return repairs + more
 
 

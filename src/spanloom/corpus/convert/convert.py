@@ -26,6 +26,7 @@ def write(
     wide: Sequence[str] | None = None,
     review_below: float = 0.8,
     require: Sequence[str] = (),
+    language: str = "en",
 ) -> None:
     """Write records to a file, whole or not at all.
 
@@ -38,6 +39,7 @@ def write(
         wide: For a sheet, the labels that get a column each, with one row for each record.
         review_below: In a wide sheet or a page, mark spans with a lower probability.
         require: Mark the records that lack one of these labels, in a sheet, a page or JSON Lines.
+        language: "en" or "zh", for a sheet's headings and reasons. Either reads back with no option.
 
     Example:
         >>> spanloom.write(spanloom.read("test.jsonl"), "test.xlsx")
@@ -54,6 +56,7 @@ def write(
             wide=wide,
             review_below=review_below,
             require=require,
+            language=language,
         )
         return
     if wide is not None:
@@ -62,9 +65,8 @@ def write(
     from spanloom.corpus.convert.page import write_tagged  # imports Jinja
 
     target = None if str(path) == STANDARD_STREAM else Path(path)
-    write_tagged(
-        with_guarded_sources(docs), Writing(target, "html", lossy, review_below=review_below, require=require)
-    )
+    writing = Writing(target, "html", lossy, review_below=review_below, require=require, language=language)
+    write_tagged(with_guarded_sources(docs), writing)
 
 
 @command()
@@ -75,6 +77,7 @@ def convert(
     *,
     lossy: bool = False,
     to_offsets: str | None = None,
+    language: str = "en",
     **options: Any,
 ) -> None:
     """Rewrite files in another format or tag scheme, one record at a time.
@@ -82,9 +85,10 @@ def convert(
     Args:
         paths: The files to read.
         output, to, lossy, to_offsets: The `path`, `format`, `lossy` and `offsets` of `write`.
+        language: Of a sheet's headings, as for `write`.
         **options: Reading options, as for `read`.
 
     Example:
         >>> spanloom.convert("test.jsonl", "test.txt", to="bioes")
     """
-    write(io.stream(paths, **options), output, to, lossy=lossy, offsets=to_offsets)
+    write(io.stream(paths, **options), output, to, lossy=lossy, offsets=to_offsets, language=language)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from spanloom.errors import quote, some
+from spanloom.errors import quote
 from spanloom.formats.json import native
 from spanloom.formats.json.records import Record
 from spanloom.formats.sheets import reserved
@@ -14,6 +14,7 @@ from spanloom.formats.sheets.cells import AS_TEXT, EMPTY, Cell, Cells, OutputRow
 from spanloom.formats.sheets.reserved import free_headings
 from spanloom.formats.values import SEPARATOR
 from spanloom.formats.writing import Writing
+from spanloom.language import Phrase, in_language, joined, listed, say
 from spanloom.rules.values.fields import VALUE, fields_of
 from spanloom.text.doc import DOC_KEYS, Doc, Span, note
 
@@ -29,17 +30,17 @@ class LongLayout:
         self.writing, self.notes = writing, dict(notes)
         spans = [span for doc in docs for span in doc.spans]
         self.keys = ["label", "text", "start", "end", "score"]
-        self.headings = free_headings(reserved.SPAN_COLUMNS, taken)
+        self.headings = [_heading(say(name), taken, self.notes, writing) for name in reserved.SPAN_COLUMNS]
         for field in fields_of(spans):
             self._add(field, reserved.normalized_heading(field), taken)
         if any(note(span, reserved.SOURCE) for span in spans):
-            self.notes[reserved.SOURCE_COLUMN] = self._add(reserved.SOURCE, reserved.SOURCE, taken)
+            self.notes[reserved.SOURCE_COLUMN] = self._add(reserved.SOURCE, say(reserved.SOURCE), taken)
         if any(_doubts(doc, doc.spans, writing) for doc in docs):
-            self.notes[reserved.REVIEW_COLUMN] = self._add(reserved.REVIEW, reserved.REVIEW, taken)
+            self.notes[reserved.REVIEW_COLUMN] = self._add(reserved.REVIEW, say(reserved.REVIEW), taken)
 
-    def _add(self, key: str, name: str, taken: set[str]) -> str:
+    def _add(self, key: str, name: Phrase, taken: set[str]) -> str:
         self.keys.append(key)
-        self.headings += free_headings([name], taken)
+        self.headings.append(_heading(name, taken, self.notes, self.writing))
         return self.headings[-1]
 
     def rows(self, doc: Doc, index: int, own: dict[str, Cell], classes: Cells) -> Iterator[OutputRow]:
@@ -74,7 +75,7 @@ class WideLayout:
     """A row for each record, and a column for each label."""
 
     def __init__(self, docs: Sequence[Doc], taken: set[str], notes: Record, writing: Writing) -> None:
-        self.writing, self.notes = writing, notes
+        self.writing, self.notes = writing, dict(notes)
         labels = list(dict.fromkeys(writing.wide or ()))
         normalized = [span for doc in docs for span in doc.spans if VALUE in span.meta]
         self.fields = {label: fields_of(s for s in normalized if s.label == label) for label in labels}
@@ -82,8 +83,9 @@ class WideLayout:
         self.headings = []
         for label, heading in self.columns.items():
             values = [reserved.normalized_heading(field, label) for field in self.fields[label]]
-            self.headings += [heading, *free_headings(values, taken)]
-        self.headings += free_headings([reserved.LOWEST, reserved.REVIEW] if labels else [], taken)
+            self.headings += [heading, *(_heading(name, taken, self.notes, writing) for name in values)]
+        for name in (reserved.LOWEST, reserved.REVIEW) if labels else ():
+            self.headings.append(_heading(say(name), taken, self.notes, writing))
 
     def rows(self, doc: Doc, index: int, own: dict[str, Cell], classes: Cells) -> Iterator[OutputRow]:
         found: dict[str, list[Span]] = {label: [] for label in self.columns}
@@ -98,7 +100,8 @@ class WideLayout:
             cells += [_joined([Cell(span.meta.get(field)) for span in spans]) for field in self.fields[label]]
         review = _review(doc, doc.spans, self.writing)
         if self.columns:
-            nothing = "nothing found" if doc.text.strip() and doc.labelled and not doc.spans else None
+            is_empty = doc.text.strip() and doc.labelled and not doc.spans
+            nothing = in_language(say("nothing found"), self.writing.language) if is_empty else None
             cells += [Cell(_lowest(doc.spans), "0.000"), Cell(review or nothing)]
         places = {self.columns[label]: [span.key[:2] for span in spans] for label, spans in found.items()}
         record = native.to_record(doc, self.writing.offsets)
@@ -106,20 +109,29 @@ class WideLayout:
         yield OutputRow([*cells, _notes(record, columns=places, **number, **self.notes)], bool(review))
 
 
+def _heading(name: Phrase, taken: set[str], notes: Record, writing: Writing) -> str:
+    """A free heading in the sheet's language. The notes name a translated one, so that it reads back."""
+    (heading,) = free_headings([translated := in_language(name, writing.language)], taken)
+    if translated != name:
+        notes[reserved.HEADINGS] = notes.get(reserved.HEADINGS, {}) | {name: heading}
+    return heading
+
+
 def _review(doc: Doc, spans: Sequence[Span], writing: Writing) -> str | None:
     """The mark for a row that shows these spans. A low probability has a cell of its own to explain it."""
     if doubts := _doubts(doc, spans, writing):
-        return f"yes: {SEPARATOR.join(doubts)}"
+        return in_language(say("yes: {reasons}", reasons=joined(say("; "), doubts)), writing.language)
     lowest = _lowest(spans)
-    return "yes" if lowest is not None and lowest < writing.review_below else None
+    is_low = lowest is not None and lowest < writing.review_below
+    return in_language(say("yes"), writing.language) if is_low else None
 
 
-def _doubts(doc: Doc, spans: Sequence[Span], writing: Writing) -> list[str]:
+def _doubts(doc: Doc, spans: Sequence[Span], writing: Writing) -> list[Phrase]:
     """The reasons for review that no probability shows."""
     unresolved = [span.text for span in spans if VALUE in span.meta and span.meta[VALUE] is None]
-    doubts = [f"no {label}" for label in writing.missing(doc)]
-    doubts += [f"no value for {some(unresolved)}"] if unresolved else []
-    return doubts if doc.calibrated else [*doubts, "the model's probabilities are not calibrated"]
+    doubts = [say("no {label}", label=label) for label in writing.missing(doc)]
+    doubts += [say("no value for {spans}", spans=listed(unresolved))] if unresolved else []
+    return doubts if doc.calibrated else [*doubts, say("the model's probabilities are not calibrated")]
 
 
 def _lowest(spans: Sequence[Span]) -> float | None:

@@ -100,6 +100,7 @@ class Sheet:
     predicted: set[str] = field(
         default_factory=set
     )  # the labels of the scored spans that it was written with
+    language: str | None = None  # of the headings that we added beside a column for each label
     worksheet: Worksheet | None = None  # none for CSV
     others: Sequence[str] = ()  # the names of the workbook's other sheets
     records: int | None = None  # how many, once the sheet has been read to its end with a row for each

@@ -16,6 +16,7 @@ from spanloom.formats.sheets.merged import joined
 from spanloom.formats.sheets.reserved import plain_heading
 from spanloom.formats.sheets.rows import DataRow, Header, MetaColumns, columns_named, entries
 from spanloom.formats.sheets.span_rows import grouped, with_row_spans
+from spanloom.formats.sheets.translated import with_translations
 from spanloom.rules.values.fields import FIELDS
 from spanloom.text.doc import DOC_KEYS, Doc
 
@@ -39,10 +40,13 @@ def records(reading: Reading, header: Header, rows: Iterable[NumberedRow]) -> It
     if unsettled and (docs := nested_docs(reading, header, sample, chain(sample, rest))):
         yield from docs
         return
+    header = with_translations(reading, header, sample)
     layout = _layout(reading, header, sample)
     if _is_bare_selection(header, layout, sample):
         sample = [replace(row, notes=row.notes and row.notes | {"covers": []}) for row in sample]
     own = MetaColumns(header, layout.ours, layout.labels)
+    if (lowest := header.ours(reserved.LOWEST)) is not None and lowest in layout.ours:
+        own.sheet.language = "zh" if reserved.LOWEST in header.translated else "en"
     groups: Iterable[Sequence[DataRow]] = ([entry] for entry in chain(sample, rest))
     if layout.spans:
         groups = grouped(reading, header, [*sample, *rest], layout.ours)

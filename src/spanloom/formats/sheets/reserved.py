@@ -2,19 +2,27 @@
 
 from collections.abc import Iterable
 
+from spanloom.language import Phrase, joined, say
 from spanloom.rules.values.fields import VALUE
 
 # The last column of every sheet that we write. Each cell is JSON, and holds what the other cells cannot
 # say: which columns are labels, and where the spans stand. A column outlives sorting and "Save as CSV".
 NOTES = "spanloom"
 SPAN_COLUMNS = ("label", "span", "start", "end", "score")
-NORMALIZED, LOWEST, REVIEW, SOURCE = "normalized", "lowest probability", "review", "source"
+LOWEST, REVIEW, SOURCE = "lowest probability", "review", "source"
 RANK = "spanloom_rank"  # a column that only `select` writes
+# What `select`, `audit` and `drift` note of a record. These columns read back as `meta`.
+META_COLUMNS = (
+    RANK,
+    *("spanloom_worth", "spanloom_excerpt", "spanloom_suspicion", "spanloom_doubts"),
+    *("spanloom_class_scores", "spanloom_missing"),
+)
 UNRESOLVED = "?"  # holds the place of a missing value among others
 _OURS = " (spanloom)"
 
 # Keys of the notes. A user's own column may be headed "source" or "intent" too, so ours are named there.
 CLASS_COLUMNS, SOURCE_COLUMN, REVIEW_COLUMN = "class_columns", "source_column", "review_column"
+HEADINGS = "headings"  # by its English heading, the heading of each column of ours that was translated
 OWN_COLUMNS = "own_columns"  # the headings of the records' `meta`: any other column was added later
 MATCHED = "matched"  # the spans came from matching, so they do not show that a person has labelled the sheet
 # A long record is whole on one row only, with a checksum under WHOLE. Its other rows have it as PART_OF.
@@ -35,9 +43,10 @@ def free_headings(names: Iterable[str], taken: set[str]) -> list[str]:
     return headings
 
 
-def normalized_heading(field: str, label: str = "") -> str:
+def normalized_heading(field: str, label: str = "") -> Phrase:
     """Such as "normalized", or "金额 normalized currency" where each label has its own columns."""
-    return f"{label} {NORMALIZED} {'' if field == VALUE else field}".strip()
+    name = say("normalized" if field == VALUE else f"normalized {field}")
+    return joined(" ", filter(None, (label.lstrip(), name)))
 
 
 def plain_heading(heading: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from spanloom.errors import quote
 from spanloom.formats.json.records import Record
@@ -20,7 +20,16 @@ from spanloom.formats.sheets.cells import (
     Worksheet,
     is_blank,
 )
-from spanloom.formats.sheets.reserved import CLASS_COLUMNS, LABELS, NOTES, OWN_COLUMNS, PLACE, plain_heading
+from spanloom.formats.sheets.reserved import (
+    CLASS_COLUMNS,
+    HEADINGS,
+    LABELS,
+    META_COLUMNS,
+    NOTES,
+    OWN_COLUMNS,
+    PLACE,
+    plain_heading,
+)
 from spanloom.text.doc import DOC_KEYS, Doc
 
 
@@ -33,6 +42,7 @@ class Header:
     worksheet: Worksheet | None = None
     merges: Sequence[Merge] = ()
     other_sheets: Sequence[str] = ()
+    translated: Mapping[str, str] = field(default_factory=dict)  # our headings, by their English
 
     def mapped(self, change: Callable[[Cell], Cell]) -> "Header":
         cells, *title = (list(map(change, row)) for row in (self.cells, *self.title))
@@ -40,6 +50,8 @@ class Header:
 
     def ours(self, name: str) -> int | None:
         """The column that spanloom added under this name; the latest, if it added several."""
+        if name in self.translated:
+            return next(iter(columns_named(self.cells, self.translated[name])), None)
         headings = [(cell.text.strip(), column) for column, cell in enumerate(self.cells)]
         same = [pair for pair in headings if plain_heading(pair[0]).lower() == name.lower()]
         return max(same, key=lambda pair: (len(pair[0]), pair[1]))[1] if same else None
@@ -104,6 +116,7 @@ def _notes(cell: str) -> Record | None:
             if not all(type(start) is type(end) is int and 0 <= start < end for start, end in places):
                 return None
         headings = [*notes.get(CLASS_COLUMNS, {}).values(), *notes.get(OWN_COLUMNS, ())]
+        headings += notes.get(HEADINGS, {}).values()
         if not all(isinstance(heading, str) for heading in (*headings, *notes.get(LABELS, ()))):
             return None
     except (ValueError, TypeError, AttributeError, RecursionError):
@@ -118,6 +131,7 @@ class MetaColumns:
         self._text, self._ours = header.text, ours
         self.hidden_rows = header.worksheet.hidden_rows if header.worksheet else ()
         self._keys: dict[int, str] = {}
+        self._english = {header.ours(name): name for name in META_COLUMNS if name in header.translated}
         self._width = 0
         self.sheet = Sheet(
             title=[OutputRow(row, hidden=n in self.hidden_rows) for n, row in enumerate(header.title, 1)],
@@ -148,7 +162,7 @@ class MetaColumns:
         for column, cell in enumerate(headings[self._width :], self._width):
             if column in self._ours:
                 continue
-            key = cell.text.strip()
+            key = self._english.get(column, cell.text.strip())
             while not key or key in sheet.headings or key.lower() in (*DOC_KEYS, NOTES):
                 key = f"{key} (column {column + 1})".lstrip()
             self._keys[column] = key = "text" if column == self._text else key

@@ -7,9 +7,20 @@ from spanloom.formats.json.records import Record
 from spanloom.formats.sheets import delimited
 from spanloom.formats.sheets.added_columns import LongLayout, WideLayout
 from spanloom.formats.sheets.cells import AS_TEXT, EMPTY, Cell, OutputRow, Sheet, SheetRow, plain_value
-from spanloom.formats.sheets.reserved import CLASS_COLUMNS, MATCHED, NOTES, OWN_COLUMNS, SOURCE, free_headings
+from spanloom.formats.sheets.reserved import (
+    CLASS_COLUMNS,
+    HEADINGS,
+    MATCHED,
+    META_COLUMNS,
+    NOTES,
+    OWN_COLUMNS,
+    SOURCE,
+    free_headings,
+)
+from spanloom.formats.sheets.rows import folded
 from spanloom.formats.sheets.workbooks import in_place, xlsx
 from spanloom.formats.writing import Writing
+from spanloom.language import in_language, say
 from spanloom.rules.values.fields import fields_of
 from spanloom.text.doc import DOC_KEYS, OURS, Doc, Span, has_matches, note
 
@@ -23,9 +34,10 @@ def write_sheet(records: Iterable[Doc], writing: Writing) -> None:
         raise SpanloomError(f"the review threshold is a probability from 0 to 1, not {writing.review_below}.")
     docs = list(records)  # the header depends on all of them
     own = _own_columns(docs)
+    own |= _translated_columns(docs, own, writing)
     header, rows = _bare_rows(docs, own, writing) if writing.bare else _rows(docs, own, writing)
     wide_workbook = writing.format == "xlsx" and writing.wide is not None
-    if wide_workbook and (sheet := in_place.sheet_to_copy(docs)):
+    if wide_workbook and (sheet := in_place.sheet_to_copy(docs, writing.language)):
         kept = {column for column, key in enumerate(own) if key in sheet.headings}
         by_line = {sheet.header_line: header}
         by_line |= {_row(doc).line: row for doc, (row,) in zip(docs, rows, strict=True)}
@@ -56,6 +68,8 @@ def _rows(
     filled = {key for doc in docs for key, value in doc.meta.items() if plain_value(value) is not None}
     notes: Record = {OWN_COLUMNS: [cell.text.strip() for key, cell in own.items() if key in filled]}
     notes |= ({CLASS_COLUMNS: classes} if classes else {}) | ({MATCHED: True} if has_matches(docs) else {})
+    if translated := {key: own[key].text for key in META_COLUMNS if key in own and own[key].text != key}:
+        notes[HEADINGS] = translated
     layout = (LongLayout if writing.wide is None else WideLayout)(docs, taken, notes, writing)
     header = OutputRow([*own.values(), *map(Cell, [*classes.values(), *layout.headings, NOTES])])
     rows = []
@@ -108,6 +122,23 @@ def _own_columns(docs: Iterable[Doc]) -> dict[str, Cell]:
             if key not in columns:
                 columns[key] = Cell(f"{key} (meta)" if str(key).lower() == NOTES else plain_value(key))
     return columns or {"text": Cell("text")}
+
+
+def _translated_columns(docs: Sequence[Doc], own: dict[str, Cell], writing: Writing) -> dict[str, Cell]:
+    """The headings that we chose, in the sheet's language. Those that came from a sheet stay as they are."""
+    if writing.language == "en":
+        return {}
+    kept = {key for doc in docs for key in _row(doc).sheet.headings}
+    taken = {cell.text.strip() for key, cell in own.items() if key != "text"}
+    taken |= {*(writing.wide or ()), *(name for doc in docs for name in doc.classes)}
+    keys = [key for key in META_COLUMNS if key in own and key not in kept and not writing.bare]
+    headings = free_headings((in_language(say(key), writing.language) for key in keys), taken)
+    columns = dict(zip(keys, map(Cell, headings), strict=True))
+    # The text's column is found by its heading alone, and there "text" overrules any other.
+    text = in_language(say("text"), writing.language)
+    if "text" not in kept and {"text", text}.isdisjoint(map(folded, taken)):
+        columns["text"] = Cell(text)
+    return columns
 
 
 def _fitted(row: OutputRow, doc: Doc, index: int, writing: Writing) -> OutputRow:

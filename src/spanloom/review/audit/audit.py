@@ -33,6 +33,7 @@ def audit(
     seed: int = 0,
     to: str | None = None,
     lossy: bool = False,
+    language: str = "en",
     report: PathLike | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Audit:
@@ -46,6 +47,7 @@ def audit(
         folds, preset, settings, seed: How many models to train, and how. The default preset is that of
             `train`, except that over 200,000 characters it is the quicker "bilstm-crf".
         to, lossy: The output's format, and whether it may lose what that cannot hold, as for `write`.
+        language: "en" or "zh", for a sheet's headings and reasons.
         report: An HTML file to write as well.
         progress: Called with a line of text as each training starts.
 
@@ -53,7 +55,7 @@ def audit(
         >>> spanloom.audit(spanloom.read("train.jsonl"), "suspects.xlsx", top=100, preset="hmm")
     """
     given = list(as_docs(docs))
-    out = ReviewOutput.checked(output, to, lossy, report)
+    out = ReviewOutput.checked(output, to, lossy, report, language)
     if top is not None and top < 1:
         raise SpanloomError(f"--top must be 1 or more, not {top}.")
     if model is not None and (settings or (folds, preset) != (5, None)):
@@ -76,7 +78,7 @@ def audit(
         qualities, labels = by_model(tagger, labelled), [*labels, *tagger.labels]
     result = ranked(labelled, qualities, top)
     if output is not None and out.format != PAGE:
-        out.write([each.record(out.format) for each in result.suspects], labels)
+        out.write([each.record(out.format, language) for each in result.suspects], labels)
     for page in filter(None, (report, output if out.format == PAGE else None)):
         write_audit(result, page)
     return result

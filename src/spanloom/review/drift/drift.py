@@ -40,6 +40,7 @@ def drift(
     seed: int = 0,
     to: str | None = None,
     lossy: bool = False,
+    language: str = "en",
     report: PathLike | None = None,
 ) -> Drift:
     """Test whether new text differs from what is usual for a model.
@@ -51,12 +52,13 @@ def drift(
         by: A field whose values are tested separately. By default, any field that holds a date.
         sample, output, seed: Draw this many texts at random, and write them, tagged, for review.
         to, lossy: The output's format, and whether it may lose what that cannot hold, as for `write`.
+        language: "en" or "zh", for a sheet's headings and reasons.
         report: An HTML file to write as well.
 
     Example:
         >>> spanloom.drift("my-model", spanloom.stream("new.txt")).drifted
     """
-    out = ReviewOutput.checked(output, to, lossy, report)
+    out = ReviewOutput.checked(output, to, lossy, report, language)
     if output is not None and not sample:
         raise SpanloomError("-o is for the sample. Pass --sample N, or for a page --report FILE.html.")
     tagger = as_tagger(model)

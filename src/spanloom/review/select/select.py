@@ -47,6 +47,7 @@ def select(
     seed: int = 0,
     to: str | None = None,
     lossy: bool = False,
+    language: str = "en",
     report: PathLike | None = None,
 ) -> list[Doc]:
     """Pick the texts to label next, the most useful first.
@@ -60,13 +61,14 @@ def select(
         excerpt: Longer texts are cut into pieces of up to this many characters.
         seed: With no model, for the sample of a large pool.
         to, lossy: The output's format, and whether it may lose what that cannot hold, as for `write`.
+        language: "en" or "zh", for a sheet's headings and reasons.
         report: An HTML file to write as well.
 
     Example:
         >>> spanloom.select(spanloom.stream("new.txt"), 50, "next.xlsx", model="my-model")
     """
     budget, known = Budget(n, characters), list(as_docs(labelled))
-    out = ReviewOutput.checked(output, to, lossy, report)
+    out = ReviewOutput.checked(output, to, lossy, report, language)
     tagger = None if model is None else as_tagger(model)
     if not 20 <= excerpt <= MAX_EXCERPT:
         raise SpanloomError(f"--excerpt must be from 20 to {MAX_EXCERPT:,} characters, not {excerpt:,}.")
@@ -117,12 +119,12 @@ def _unlabelled_parts(pool: Iterable[Doc], done: set[str], limit: int) -> Iterat
     for doc in pool:
         labelled = _has_labels(doc) if len(doc.text) > limit else False
         for start, end in () if doc.text in done else excerpts(doc.text, limit):
-            part = doc if end - start == len(doc.text) else _excerpt(doc, start, end, labelled)
+            part = doc if end - start == len(doc.text) else excerpt_of(doc, start, end, labelled)
             if part.text not in done:
                 yield part
 
 
-def _excerpt(doc: Doc, start: int, end: int, labelled: bool) -> Doc:
+def excerpt_of(doc: Doc, start: int, end: int, labelled: bool) -> Doc:
     """It is a record of its own, so the document's id moves into the note of where it came from."""
     origin = {"id": doc.meta["id"]} if "id" in doc.meta else {}
     origin |= {"file": doc.source.file, "line": doc.source.line} if doc.source else {}

@@ -27,7 +27,7 @@ _DROPPED = {"vbaProject": "macros", "vbaData": "macros", "_xmlsignatures/": "dig
 _FORMAT_IDS = {AS_TEXT: 49}  # the built-in number formats that our cells use; 0 is General
 
 
-def sheet_to_copy(docs: Sequence[Doc]) -> Sheet | None:
+def sheet_to_copy(docs: Sequence[Doc], language: str) -> Sheet | None:
     """The sheet that these records were read from, if they still match it row for row and cell for cell.
 
     Otherwise a copy of the workbook would bring back what the caller has removed or changed.
@@ -40,6 +40,8 @@ def sheet_to_copy(docs: Sequence[Doc]) -> Sheet | None:
         cause = "the records are not the rows of one sheet, one for one"
     elif not all(map(_is_unchanged, docs, rows)):
         cause = "the records' texts or meta have changed"
+    elif sheet.language not in (None, language):
+        cause = "the columns that were added to it are in another language"
     elif not worksheet.path.is_file() or xlsx.file_version(worksheet.path) != worksheet.version:
         cause = "it has changed since it was read"
     else:
