@@ -62,7 +62,7 @@ class RequestMiddleware:
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
         is_public = scope["path"] in PUBLIC_PATHS or scope["path"].startswith(f"{DOCS_FILES}/")
-        if self._key and not is_public and not hmac.compare_digest(_request_key(headers), self._key):
+        if self._key and not is_public and not hmac.compare_digest(request_key(headers), self._key):
             cause = "the API key is missing or wrong. Send it as Authorization: Bearer KEY."
             return JSONResponse({"detail": cause}, 401, {"WWW-Authenticate": "Bearer"})
         if int(headers.get("content-length", 0)) > self._max_bytes:
@@ -70,7 +70,7 @@ class RequestMiddleware:
         return None
 
 
-def _request_key(headers: Headers) -> bytes:
+def request_key(headers: Headers) -> bytes:
     """From a bearer token, X-API-Key, or a basic-auth password, which is all that Label Studio can send."""
     scheme, _, value = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":

@@ -90,7 +90,7 @@ def serve(
     server = uvicorn.Server(
         uvicorn.Config(app, http=Connection, access_log=False, ws="none", timeout_keep_alive=_IDLE_SECONDS)
     )
-    with _listen(host, port) as listener, _low_latency():
+    with listen(host, port) as listener, low_latency():
         address, port = listener.getsockname()[:2]
         if not settings.api_key and not ipaddress.ip_address(address).is_loopback:
             warn(f"anyone who can reach {address} may use the service. Set {KEY_VARIABLE}.")
@@ -100,7 +100,7 @@ def serve(
 
 
 @contextmanager
-def _low_latency() -> Iterator[None]:
+def low_latency() -> Iterator[None]:
     """Tune the interpreter so that a busy thread does not delay small requests.
 
     A small request releases the GIL hundreds of times, and by default waits 5 ms each time to get it back.
@@ -116,7 +116,7 @@ def _low_latency() -> Iterator[None]:
         sys.setswitchinterval(interval)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)

@@ -1,0 +1,1 @@
+"""`label`: a page for labelling texts, with a model that learns from the answers."""
