@@ -83,8 +83,11 @@ def test_stopping_loses_nothing_and_leaves_no_process(command, file, output, sto
 
 @pytest.mark.slow
 def test_training_goes_on_after_its_process_has_died(command, file):
-    running = command(file(LINES), "--labels", "PER,LOC", "--preset", "hmm")
+    running = command(
+        file(LINES), "--labels", file("PER: 人名，不含职务\nLOC", "labels.txt"), "--preset", "hmm"
+    )
     with running.client() as client:
+        assert call(client, "hold")["progress"]["guidelines"] == "PER: 人名，不含职务"
         wait_for(psutil.Process(running.process.pid).children)[0].kill()
         wait_for(lambda: call(client, "hold")["progress"]["training_error"])
         accept(client, 10)

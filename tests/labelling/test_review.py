@@ -5,6 +5,7 @@ import pytest
 import spanloom
 from spanloom import Doc, Span
 from spanloom.labelling.suggestions import suggest
+from spanloom.training.data.distant import as_draft
 from tests.helpers import TEXT, WANT, doc
 from tests.labelling.helpers import LABELS, answer, keys, stored
 
@@ -41,6 +42,16 @@ def test_a_draft_loses_the_marks_of_its_model(start, output):
     project.answer(TEXT, task["revision"], "accepted", RIGHT)
     person, place = (span.to_dict() for span in doc(TEXT, *WANT).spans)
     assert stored(output) == [{"id": 3, "text": TEXT, "spans": [person | {"role": "payer"}, place]}]
+
+
+@pytest.mark.parametrize("name", ["drafts.jsonl", "drafts.xlsx", "drafts.csv"])
+def test_a_language_models_draft_counts_as_a_persons_once_accepted(start, output, tmp_path, name):
+    spanloom.write([as_draft(doc(TEXT, *WANT, covers=LABELS), "some-model")], tmp_path / name)
+    project = start(spanloom.read(tmp_path / name))
+    task = project.next("a")
+    assert (task["labelled_by"], keys(task["spans"])) == ("some-model", RIGHT)
+    answer(project, task, RIGHT)
+    assert spanloom.read(output) == [doc(TEXT, *WANT)]
 
 
 @pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")

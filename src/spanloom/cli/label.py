@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spanloom
-from spanloom.cli.options import Reads, Seed, listed, reads_files
+from spanloom.cli.options import Reads, Seed, reads_files
 from spanloom.formats.paths import input_files
 from spanloom.guard import will_read
 
@@ -20,7 +20,7 @@ def label(
         Path, Option("-o", "--output", metavar="FILE.jsonl", help="The answers. If it exists, go on from it.")
     ],
     labels: Annotated[
-        str, Option(metavar="LABEL,...", help="What to mark. Default: those of the output, pool or model.")
+        str, Option(metavar="LABEL,...|FILE", help="What to mark. Default: the output's, pool's or model's.")
     ] = "",
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="A model that suggests from the first text on.")
@@ -48,7 +48,7 @@ def label(
     spanloom.label(
         spanloom.stream(pool, **reads),
         output,
-        listed(labels),
+        labels,
         model=model,
         preset=preset,
         excerpt=excerpt,

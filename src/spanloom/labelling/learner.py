@@ -6,6 +6,7 @@ its input closes, as it does when the parent is killed.
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -98,6 +99,7 @@ def learning_in_background(project: Project) -> Iterator[None]:
 
 
 def _serve_jobs() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     # Libraries get other standard streams, so that nothing they print is taken for a result.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

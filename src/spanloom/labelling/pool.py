@@ -16,6 +16,7 @@ from spanloom.text.excerpts import excerpts
 HELD_OUT_EVERY = 5
 MAX_REVIEWED_LENGTH = 20_000
 MAX_TEXTS = 5_000_000
+_FOR_REVIEW = {"suspicion", "labelled_by"}  # the notes of `audit` and of a language model
 
 
 class Pool:
@@ -52,7 +53,7 @@ class Pool:
                 raise SpanloomError(f"the pool has over {MAX_TEXTS:,} texts. Give a sample of it.")
             if len(doc.text) <= self._excerpt:
                 self._add(doc)
-            elif not (doc.spans or doc.candidates or "suspicion" in notes_of(dict(doc.meta))):
+            elif not (doc.spans or doc.candidates or notes_of(dict(doc.meta)).keys() & _FOR_REVIEW):
                 for start, end in excerpts(doc.text, self._excerpt):
                     self._add(excerpt_of(doc, start, end, labelled=False))
             elif len(doc.text) <= MAX_REVIEWED_LENGTH:  # it stays whole, so that `merge` finds it again

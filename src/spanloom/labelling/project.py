@@ -28,6 +28,7 @@ Among = Literal["all", "accepted", "skipped", "partial"]
 MAX_LABELS, MAX_LABEL_LENGTH = 200, 60
 MAX_RESULTS = 50
 NO_LABELS = "say which labels to mark, as in --labels PER,LOC."
+_SHOWN_NOTES = "labelled_by", "unanswered", "suspicion", "missing"
 _ENOUGH_HELD_OUT = 30  # texts, before the curve's trend is judged
 
 
@@ -221,7 +222,7 @@ class Project:
         else:
             spans, doubts = suggest(record, self.models.spans(text), self.labels)
         task = {"text": text, "status": status, "revision": self._revision(text), "held_out": held_out}
-        about = {name: notes[name] for name in ("labelled_by", "suspicion", "missing") if name in notes}
+        about = {name: notes[name] for name in _SHOWN_NOTES if notes.get(name)}
         return task | about | {"spans": spans, "doubts": doubts, "covers": record.get("covers") or None}
 
     def _accepted(

@@ -1,6 +1,8 @@
 """Records as JSON has them: which of their parts a program made, and what is left once a person accepts."""
 
+import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from spanloom.formats.json.records import Record, dump
@@ -17,8 +19,10 @@ def encoded(record: Record) -> bytes:
 
 
 def notes_of(record: Record) -> dict[str, Any]:
-    """What our commands noted on a record. A sheet or a labelling tool's file has each note as a field."""
-    prefix, ours = f"{OURS}_", record.get(OURS)
+    """What our commands noted on a record. A sheet or a labelling tool's file has them as fields."""
+    prefix, ours = f"{OURS}_", record.get(OURS) or record.get(f"{OURS} (meta)")
+    with suppress(ValueError):
+        ours = json.loads(ours) if isinstance(ours, str) else ours
     fields = {key.removeprefix(prefix): value for key, value in record.items() if key.startswith(prefix)}
     return fields | (ours if isinstance(ours, dict) else {})
 

@@ -11,6 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 from time import monotonic
 
+from spanloom.corpus.annotate.llm.labels import Labels, read_labels
 from spanloom.errors import SpanloomError, count, require_extra, some, warn
 from spanloom.files import PathLike
 from spanloom.formats.inputs import as_docs
@@ -30,7 +31,7 @@ _READING_SECONDS = 4  # the rest of a large pool is read while the person labels
 def label(
     pool: Iterable[str | Doc],
     output: PathLike,
-    labels: Sequence[str] = (),
+    labels: Labels = (),
     *,
     model: PathLike | Tagger | None = None,
     preset: PathLike | None = None,
@@ -46,7 +47,8 @@ def label(
     Args:
         pool: Strings or `Doc`s. Any spans that they have are shown for review.
         output: A JSON Lines file for the accepted texts. If it exists, labelling goes on from it.
-        labels: The labels to mark. By default those of the output, or else of the pool or the model.
+        labels: The labels to mark, as for `annotate`. Any descriptions start the page's boundary rules.
+            By default those of the output, or else of the pool or the model.
         model: A model that suggests spans from the first text on.
         preset: What to train, as for `train`.
         excerpt: Longer texts with no spans are cut into pieces of up to this many characters.
@@ -66,7 +68,8 @@ def label(
     from spanloom.labelling.workspace import check_answers_file, workspace_of
 
     key = Settings(api_key=api_key_from_environment()).api_key
-    _check(labels, preset, excerpt, seed)
+    described = read_labels(labels) if labels else {}
+    _check(preset, excerpt, seed)
     check_answers_file(output)
     with listen(host, port) as listener, ExitStack() as stack:
         address, port = listener.getsockname()[:2]
@@ -81,7 +84,10 @@ def label(
         if not (labels or texts.labels or tagger or Path(output).exists()):
             raise SpanloomError(NO_LABELS)
         workspace = stack.enter_context(workspace_of(output))
-        project = Project(texts, workspace, labels, tagger, str(preset) if preset else None, seed)
+        project = Project(texts, workspace, list(described), tagger, str(preset) if preset else None, seed)
+        if not workspace.state.guidelines:
+            rules = (f"{name}: {about}" for name, about in described.items() if about)
+            workspace.update(guidelines="\n".join(rules))
         _warn_of_unused_labels(project.labels, texts, tagger)
         # No access log, as in the service.
         config = uvicorn.Config(make_app(project, key), log_level="warning", ws="none", lifespan="off")
@@ -92,9 +98,7 @@ def label(
         print(f"{output} has {count(len(project.answers.records), 'text')}.", file=sys.stderr)
 
 
-def _check(labels: Sequence[str], preset: PathLike | None, excerpt: int, seed: int) -> None:
-    if isinstance(labels, str):
-        raise TypeError(f"labels must be a list, such as {labels.split(',')!r}")
+def _check(preset: PathLike | None, excerpt: int, seed: int) -> None:
     if not 20 <= excerpt <= MAX_EXCERPT:
         raise SpanloomError(f"--excerpt must be from 20 to {MAX_EXCERPT:,} characters, not {excerpt:,}.")
     if seed < 0:

@@ -1,5 +1,6 @@
 """What the page shows on a text that nobody has accepted: suggested spans, and doubts about them."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -39,7 +40,7 @@ def suggest(record: Record, predicted: Sequence[Record], labels: Collection[str]
         return spans, list(_of_audit(record["text"], notes["doubts"], labels))
     doubts = [_doubt("unsure", span, None) for span in spans if span.get("score", 1) < SURE]
     doubts += [_doubt("candidate", None, span) for span in candidates]
-    own, covers = spans.copy(), record.get("covers") if spans else ()
+    own, covers = spans.copy(), record.get("covers") if spans or notes.get("labelled_by") else ()
     known = {key_of(span) for span in (*own, *candidates)}
     for span in predicted:
         if key_of(span) in known:
@@ -62,7 +63,7 @@ def _of_audit(text: str, doubts: Any, labels: Collection[str]) -> Iterator[Recor
                 return label in labels and not offset_fault(text, start, end)
         return span is None
 
-    for doubt in doubts if isinstance(doubts, list) else filter(None, str(doubts or "").split("; ")):
+    for doubt in doubts if isinstance(doubts, list) else filter(None, re.split("; |；", str(doubts or ""))):
         match doubt:
             case str():
                 yield _doubt("note", None, None) | {"note": doubt}

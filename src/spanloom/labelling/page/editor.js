@@ -1,6 +1,6 @@
 // The text that is being labelled, with its labels, spans and doubts.
 import { $, hueOf, make, notify, shortened } from "./dom.js";
-import { drawMarks, offsetAt, scoreOf, selectedIn, stateOf } from "./marks.js";
+import { drawCursor, drawMarks, offsetAt, scoreOf, selectedIn, stateOf } from "./marks.js";
 
 // Keys are known by their place on the keyboard, which an input method does not change.
 export const LABEL_KEYS = [..."1234567890QWERTYUIOP"];
@@ -11,7 +11,7 @@ const KINDS = {
   type: () => say("doubt|type"),
   boundary: () => say("doubt|boundary"),
   unsure: () => say("doubt|the model is unsure"),
-  candidate: () => say("doubt|in a word list, but may be an ordinary word"),
+  candidate: () => say("doubt|a match that may be no entity"),
 };
 
 export const editor = {
@@ -33,8 +33,10 @@ export const editor = {
   // Run an edit, and show what it did.
   edit(change) {
     if (!this.draft) return;
+    const before = this.draft.spans;
     change(this.draft);
-    this.draw();
+    if (this.draft.spans === before) this.drawPicked();
+    else this.draw();
     this.onChange();
   },
 
@@ -64,15 +66,27 @@ export const editor = {
 
   draw() {
     const { draft, labels } = this;
-    const pick = (span) => this.edit(() => draft.pick(span));
+    const pick = (span) => {
+      getSelection().removeAllRanges();
+      this.edit(() => draft.pick(span));
+    };
     const item = (span) =>
-      make("li", { className: stateOf(draft, span), hue: hueOf(labels, span.label) },
+      make("li", { className: stateOf(span), hue: hueOf(labels, span.label) },
         make("button", { className: "pick", tabIndex: -1, onclick: () => pick(span) },
           `${shortened(draft.textOf(span), 30)} `, make("b", {}, span.label)),
         make("button", { className: "remove", tabIndex: -1, ariaLabel: say("Remove"), onclick: () => this.edit(() => draft.replace(span)) }, "×"));
     $("spans").replaceChildren(...(draft?.spans.map(item) ?? []));
     $("doubts").replaceChildren(...(draft ? this.openDoubts.map((doubt, index) => this.doubtItem(doubt, index)) : []));
-    if (draft) drawMarks(draft, labels, pick);
+    if (!draft) return;
+    drawMarks(draft, labels, pick);
+    this.drawPicked();
+  },
+
+  drawPicked() {
+    const { draft } = this;
+    drawCursor(draft);
+    $("spans").querySelector(".picked")?.classList.remove("picked");
+    $("spans").children[draft.spans.indexOf(draft.picked)]?.classList.add("picked");
   },
 
   doubtItem(doubt, index) {
@@ -108,9 +122,7 @@ $("text").addEventListener("click", (event) => {
 
 $("text").addEventListener("dragstart", (event) => event.preventDefault());
 
-$("marks").addEventListener("pointerdown", (down) => {
-  getSelection().removeAllRanges();
-  if (!down.target.matches(".handle")) return;
+$("cursor").addEventListener("pointerdown", (down) => {
   down.preventDefault();
   const [edge, paper] = [down.target.matches(".start") ? "start" : "end", $("paper")];
   let moved = false;

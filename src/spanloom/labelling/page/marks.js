@@ -5,11 +5,11 @@ const LANE = 19; // pixels, as in page.css
 const MIN_LANES = 2;
 
 export const scoreOf = (span) => (span.suggested && span.score < 1 ? `${Math.floor(100 * span.score)}%` : "");
-export const stateOf = (draft, span) => `${span.suggested ? "suggested" : ""} ${span === draft.picked ? "picked" : ""}`;
+export const stateOf = (span) => (span.suggested ? "suggested" : "confirmed");
 
 export function drawMarks(draft, labels, onPick) {
   const names = draft.spans.map((span) =>
-    make("div", { className: `name ${stateOf(draft, span)}`, hue: hueOf(labels, span.label), onclick: () => onPick(span) },
+    make("div", { className: `name ${stateOf(span)}`, hue: hueOf(labels, span.label), onclick: () => onPick(span) },
       span.label, span.suggested && ` ${scoreOf(span) || "?"}`),
   );
   $("marks").replaceChildren(...names);
@@ -21,25 +21,27 @@ export function drawMarks(draft, labels, onPick) {
   const mark = (className, box, hue) => marks.push(placed(make("div", { className, hue }), box));
   draft.spans.map((span) => linesOf(draft, span)).forEach((lines, index) => {
     const span = draft.spans[index];
-    const [hue, state] = [hueOf(labels, span.label), stateOf(draft, span)];
-    const under = (line) => line.top + line.height + 2 + LANE * lanes[index];
+    const [hue, state] = [hueOf(labels, span.label), stateOf(span)];
+    const under = (line) => line.top + line.height + LANE * lanes[index];
     for (const line of lines) {
       mark(`box ${state}`, line, hue);
       if (lanes[index] || !span.suggested) mark(`bar ${state}`, { left: line.left, width: line.width, top: under(line) }, hue);
     }
     if (!lines.length) return;
     placed(names[index], { left: Math.min(lines[0].left, room - widths[index]), top: under(lines[0]) });
-    if (span !== draft.picked) return;
-    const [first, last] = [lines[0], lines.at(-1)];
-    mark("handle start", { left: first.left, top: first.top, height: first.height });
-    mark("handle end", { left: last.left + last.width, top: last.top, height: last.height });
   });
-  if (!draft.picked) {
-    for (const line of linesOf(draft, draft.selection)) if (line.width) mark("selection", line);
-    const [caret] = linesOf(draft, { start: draft.caret, end: draft.caret });
-    if (caret) mark("caret", { left: caret.left, top: caret.top, height: caret.height });
-  }
   $("marks").append(...marks);
+}
+
+// The picked span with its handles, or else the selection and the caret.
+export function drawCursor(draft) {
+  const mark = (className, box) => placed(make("div", { className }), box);
+  const edge = (className, { left, top, height }, across = 0) => mark(className, { left: left + across, top, height });
+  const lines = linesOf(draft, draft.picked ?? draft.selection);
+  const edges = draft.picked
+    ? [edge("handle start", lines[0]), edge("handle end", lines.at(-1), lines.at(-1).width)]
+    : linesOf(draft, { start: draft.caret, end: draft.caret }).slice(0, 1).map((line) => edge("caret", line));
+  $("cursor").replaceChildren(...lines.map((line) => mark(draft.picked ? "picked" : "selection", line)), ...edges);
 }
 
 // Shorter spans lie nearer the text. A span goes below any that it, or its name, would touch.
@@ -68,7 +70,7 @@ function linesOf(draft, { start, end }) {
   range.setStart($("text").firstChild, draft.units[start]);
   range.setEnd($("text").firstChild, draft.units[end]);
   for (const { left, top, width, height } of range.getClientRects()) {
-    const [line, last] = [{ left: left - origin.left, top: top - origin.top, width, height }, lines.at(-1)];
+    const [line, last] = [{ left: left - origin.left, top: top - origin.top - 2, width, height: height + 4 }, lines.at(-1)];
     if (last?.top === line.top) last.width = Math.max(last.width, line.left + width - last.left);
     else lines.push(line);
   }
@@ -81,10 +83,10 @@ function placed(element, box) {
 }
 
 export function offsetAt(draft, { clientX, clientY }) {
-  $("marks").hidden = true;
+  $("cursor").hidden = true;
   const position = document.caretPositionFromPoint?.(clientX, clientY);
   const range = position ? null : document.caretRangeFromPoint?.(clientX, clientY);
-  $("marks").hidden = false;
+  $("cursor").hidden = false;
   const [node, unit] = position ? [position.offsetNode, position.offset] : [range?.startContainer, range?.startOffset];
   return node === $("text").firstChild ? draft.offsetOf(unit) : null;
 }

@@ -54,6 +54,7 @@ function about() {
     task.status === "skipped" && say("Skipped"),
     task.held_out && say("Held out for measuring: check it with care"),
     task.labelled_by && say("Drafted by {model}", { model: task.labelled_by }),
+    task.unanswered && say("It gave no answer for some or all of this text"),
     task.suspicion !== undefined && say("Chance of a wrong label: {percent}%", { percent: Math.round(100 * task.suspicion) }),
     task.missing && say("Required, but not found: {labels}", { labels: task.missing }),
     spans.some((span) => span.suggested) && say("Dashed spans are suggestions, until you accept"),
@@ -103,7 +104,7 @@ async function undo() {
   try {
     await call("answer", { text, revision: last.stored, status, spans: keysOf(spans), held_out, labels: covers });
   } catch (error) {
-    if (error.reason !== "changed") throw error;
+    if (!["changed", "gone"].includes(error.reason)) throw error;
     answers.pop();
     throw new Refusal(say("That answer has been changed since, so it is not undone."));
   }
@@ -216,7 +217,7 @@ document.addEventListener("keydown", (event) => {
   followSelection();
   getSelection().removeAllRanges();
   KEYS[key](event);
-  if (moves) $("marks").querySelector(".caret, .box.picked")?.scrollIntoView({ block: "nearest" });
+  if (moves) $("cursor").querySelector(".caret, .picked")?.scrollIntoView({ block: "nearest" });
 });
 
 // A button that was clicked must not take the next Enter, nor a click on it the selection.
