@@ -3,8 +3,9 @@
 import os
 import random
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from unittest.mock import patch
 
 import spanloom
@@ -22,7 +23,9 @@ _OTHER_WIDTH = _WIDE | {wide: code for code, wide in _WIDE.items()}
 
 def drafting(folders: Folders) -> Iterator[str]:
     rows = [Row(name, "offsets of a draft", offsets, seeds=1) for name in ("resume", "cluener", "wnut17")]
-    return table(folders, [*rows, Row("resume", "trained on a draft", trained, seeds=1)])
+    rows.append(Row("resume", "trained on a draft", trained, seeds=1))
+    rows.append(Row("resume", "trained on a careless draft", partial(trained, model=careless), seeds=1))
+    return table(folders, rows)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,21 @@ def answer(doc: Doc, labels: Sequence[str], seed: int) -> Answer:
     return Answer(listing(rewritten[kind]), spans)
 
 
+def careless(doc: Doc, labels: Sequence[str], seed: int) -> Answer:
+    """A weaker stand-in, which gives 15% of its mentions a wrong label or a wrong edge."""
+    dice, sound, wrong = random.Random(f"{seed} {doc.text}"), [], []
+    for span in doc.spans:
+        if dice.random() >= SPOILED:
+            sound.append(span)
+        else:
+            wrong.append(dice.choice([_relabelled(span, labels, dice), _moved(span, doc.text, dice)]))
+    spans = sorted([*sound, *wrong], key=lambda span: span.start)
+    return Answer(listing((span.label, doc.text[span.start : span.end]) for span in spans), sound, wrong)
+
+
+Model = Callable[[Doc, Sequence[str], int], Answer]
+
+
 def _relabelled(span: Span, labels: Sequence[str], dice: random.Random) -> Span:
     return replace(span, label=dice.choice([label for label in labels if label != span.label]))
 
@@ -71,9 +89,11 @@ def _moved(span: Span, text: str, dice: random.Random) -> Span:
     return Span(*dice.choice(possible or [(0, len(text))]), span.label)
 
 
-def drafted(gold: Sequence[Doc], labels: Sequence[str], seed: int) -> tuple[list[Doc], list[Answer]]:
+def drafted(
+    gold: Sequence[Doc], labels: Sequence[str], seed: int, model: Model = answer
+) -> tuple[list[Doc], list[Answer]]:
     """What `annotate` makes of the stand-in's answers, through HTTP and with an empty cache."""
-    answers = {doc.text: answer(doc, labels, seed) for doc in gold}
+    answers = {doc.text: model(doc, labels, seed) for doc in gold}
     texts = [doc.text for doc in gold]
     with (
         serving(lambda request: answers[request.text].response) as server,
@@ -101,12 +121,12 @@ def offsets(folders: Folders, name: str, seed: int) -> Figures:
     return {"sound": sound, "% placed right": 100 * right / sound, "% unmeant": 100 * unmeant / written}
 
 
-def trained(folders: Folders, name: str, seed: int) -> Figures:
+def trained(folders: Folders, name: str, seed: int, model: Model = answer) -> Figures:
     """The default model sees no true label: its dev set is held out of the draft."""
     train, _, test = load(folders.corpora, name)
     labels = labels_of(train)
-    tagger = spanloom.train(drafted(train, labels, seed)[0], seed=seed)
-    own = drafted(test, labels, seed)[0]
+    tagger = spanloom.train(drafted(train, labels, seed, model)[0], seed=seed)
+    own = drafted(test, labels, seed, model)[0]
     answered = [(gold, doc) for gold, doc in zip(test, own, strict=True) if doc.labelled]
 
     def f1(gold: Sequence[Doc], predicted: Sequence[Doc]) -> float:

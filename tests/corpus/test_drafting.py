@@ -336,7 +336,7 @@ def twelve(serve, cli, file):
     """Write a draft of twelve texts."""
     file("".join(f"{TEXT}{n}\n" for n in range(12)), "raw.txt")
     server = serve()
-    return lambda name: cli("annotate", "raw.txt", *arguments(server), "-o", name)
+    return lambda name: cli("annotate", "raw.txt", *arguments(server), "--language", "zh", "-o", name)
 
 
 @pytest.mark.parametrize("converted", [False, True])

@@ -22,7 +22,7 @@ ONE = '{"entities": [{"label": "PER", "text": "闻澈"}]}'
         ("a.txt", "1. PER 人名，不含称谓\n2. LOC"),
         ("a.md", "- **PER** - 人名，不含称谓\n- LOC"),
         ("a.yaml", "---\nlabels:\n  PER: 人名，不含称谓\n  LOC:\n"),
-        ("a.csv", "\ufeff标签表,,\n序号,标签,说明\n1,PER,人名，不含称谓\n2,LOC,\n,,\n"),
+        ("a.csv", "\ufeff标签表,,\n序号,标签,说明,状态\n1,PER,人名，不含称谓,已定\n2,LOC,\n,,\n"),
         ("a.csv", "PER;人名，不含称谓\nLOC;\n"),
         ("a.toml", '[labels]\nPER = "人名，不含称谓"\nLOC = ""'),
         ("a.json", '{"PER": "人名，不含称谓", "LOC": null}'),

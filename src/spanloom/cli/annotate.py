@@ -16,6 +16,7 @@ from spanloom.cli.options import (
     UNLABELLED,
     Block,
     Dictionary,
+    Language,
     Lossy,
     Reads,
     RulesFile,
@@ -75,6 +76,7 @@ def annotate(
     seed: Seed = 0,
     to: To = None,
     lossy: Lossy = False,
+    language: Language = "en",
 ) -> None:
     """Label raw text with word lists and rules, or with a language model, for train to learn from."""
     tallies: list[Tally] = []
@@ -109,9 +111,9 @@ def annotate(
             progress=progress,
         )
         if llm:
-            _write_draft(counted(docs), output or "-", to, lossy)
+            _write_draft(counted(docs), output or "-", to, lossy, language)
         else:
-            spanloom.write(counted(docs), output or "-", to, lossy=lossy)
+            spanloom.write(counted(docs), output or "-", to, lossy=lossy, language=language)
     records, spans, candidates = (count(totals[noun], noun) for noun in ("record", "span", "candidate"))
     advice = f". Correct a copy, then run: spanloom score CORRECTED {output or 'SAMPLE'}"
     print(f"Wrote {records} with {spans}{advice if sample else f' and {candidates}.'}", file=sys.stderr)
@@ -136,12 +138,14 @@ def _size(raw: list[Path], reads: Reads) -> int | None:
         return sum(1 for _ in spanloom.stream(raw, **reads | UNLABELLED))
 
 
-def _write_draft(docs: Iterable[spanloom.Doc], output: Path | str, to: str | None, lossy: bool) -> None:
+def _write_draft(
+    docs: Iterable[spanloom.Doc], output: Path | str, to: str | None, lossy: bool, language: str
+) -> None:
     """A sheet gets a column for each label. In a format without `covers`, only a gap counts as a loss."""
     from spanloom.formats.sheets.cells import FORMATS as SHEETS
     from spanloom.review.output import ReviewOutput
 
-    if (review := ReviewOutput.checked(output, to, lossy)).format in SHEETS:
+    if (review := ReviewOutput.checked(output, to, lossy, language=language)).format in SHEETS:
         review.write(list(docs))
         return
     if review.format != "jsonl":
@@ -166,7 +170,8 @@ def _progress(total: int | None, last: "list[Tally]") -> "Iterator[Callable[[Tal
         def show(tally: "Tally") -> None:
             nonlocal printed
             last[:] = [tally]
-            bar.update(task, completed=tally.records, description=str(tally))
+            tokens = f"{tally.prompt_tokens + tally.reply_tokens:,} tokens"
+            bar.update(task, completed=tally.records, description=tokens)
             if hidden and time.monotonic() > printed + _LINE_EVERY:
                 printed = time.monotonic()
                 print(

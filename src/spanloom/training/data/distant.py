@@ -124,7 +124,7 @@ def _parsed(value: object) -> object:
 
 
 def _checksums(doc: Doc) -> dict[str, str]:
-    places = defaultdict(list)
+    places: dict[str, list[int]] = defaultdict(list)
     for span in doc.spans:
         places[span.label] += [int(span.start), int(span.end)]
     return {label: f"{zlib.crc32(str(offsets).encode()):x}" for label, offsets in places.items()}

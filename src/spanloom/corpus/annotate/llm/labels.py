@@ -96,11 +96,15 @@ def _name_column(row: Sequence[str]) -> int:
 
 
 def _table(reading: Reading, table: Iterable[Sequence[str]]) -> list[Entry]:
-    """A row's other cells describe its label. Rows above a header are titles."""
+    """A description is the cell so headed, or else all other cells. Rows above a header are titles."""
     rows = [[cell.strip() for cell in row] for row in table if "".join(row).strip()]
     if header := next((row for row in rows[:10] if _name_column(row) >= 0), None):
         column, rows = _name_column(header), rows[rows.index(header) + 1 :]
-        rows = [row[column:] + row[:column] for row in rows if "".join(row[column : column + 1])]
+        described = [at for at, cell in enumerate(header) if _NOTE_HEADING.fullmatch(cell)]
+        others = described or [at for at in range(len(header)) if at != column]
+        rows = [
+            [row[at] for at in (column, *others) if at < len(row)] for row in rows if any(row[column:][:1])
+        ]
     elif all(len(row) > 1 and row[0].isdecimal() for row in rows):  # the rows are numbered
         rows = [row[1:] for row in rows]
     filled = [[cell for cell in row if cell] for row in rows]
@@ -115,6 +119,8 @@ def _checked(entries: Iterable[Entry], where: str) -> dict[str, str]:
         name = name.strip().strip("\"'`*").strip()
         if len(name) > MAX_NAME_LENGTH or len(name.split()) > 3:
             raise SpanloomError(f"{where}: {quote(name)} is too long for a label. Write LABEL: description.")
+        if not name.isprintable():
+            raise SpanloomError(f"{where}: the label {quote(name)} holds an invisible character. Remove it.")
         if name and not labels.get(name):
             labels[name] = " ".join(description.split())
     if any(map(_TAG.fullmatch, labels)) and all(name == "O" or _TAG.fullmatch(name) for name in labels):
