@@ -35,6 +35,12 @@ COMPUTED = {
 }
 
 
+def sources(*patterns):
+    """Other than those beside a catalogue of their own, as the labelling page's are."""
+    paths = (path for pattern in patterns for path in SOURCE.rglob(pattern))
+    return [path for path in paths if not path.with_name("zh.toml").exists()]
+
+
 def fields(template):
     return {name for _, name, _, _ in Formatter().parse(template) if name}
 
@@ -58,7 +64,7 @@ def in_python(path):
 @pytest.fixture(scope="module")
 def calls():
     found = [call for path in SOURCE.rglob("*.py") for call in in_python(path)]
-    for path in (*SOURCE.rglob("*.html"), *SOURCE.rglob("*.js")):
+    for path in sources("*.html", "*.js"):
         source = path.read_text("utf-8")
         nouns = [f"count|{noun}" for noun in re.findall(r'counted\("(.+?)"\)', source)]
         found += [(key, None) for key in (*said_in(source), *nouns)]
@@ -76,6 +82,17 @@ def test_every_translation_is_used(calls):
 def test_a_phrase_its_translation_and_its_call_have_the_same_fields(calls):
     assert [key for key, chinese in catalogue().items() if fields(key) != fields(chinese)] == []
     assert [key for key, names in calls if names not in (None, fields(key))] == []
+
+
+def test_no_template_has_words_outside_a_phrase():
+    markup = r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", r"<(script|style|kbd)\b.*?</\1>", r"<.*?>|&\w+;"
+    for path in sources("*.html"):
+        text = re.sub(
+            r"\{% block (policy|tally) %\}.*", "", path.read_text("utf-8").replace("{% endblock %}", "\n")
+        )
+        for pattern in markup:
+            text = re.sub(pattern, " ", text, flags=re.DOTALL)
+        assert set(re.findall("[A-Za-z]{2,}", text)) <= {"spanloom", "API"}, path.name
 
 
 def test_a_value_is_translated_only_if_it_is_a_phrase():

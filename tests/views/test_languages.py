@@ -75,7 +75,7 @@ def drift(path, tiny):
 
 
 def compare(path, _):
-    docs = [doc(f"{TEXT}{n}", *WANT) for n in range(40)]
+    docs = [doc(f"{TEXT}{n}", *WANT) for n in range(80)]
     spanloom.compare(docs, path.parent / "runs", presets=["hmm", "crf"])
     next(path.parent.glob("runs/*.html")).rename(path)
 

@@ -146,6 +146,13 @@ def test_an_audit_is_corrected_and_merged(cli, tmp_path, name, encoding):
     assert spanloom.read(merged) == [*THREE, doc("闻澈到了", (0, 2, "PER"))]
 
 
+def test_either_sheet_trains_the_same_model(tmp_path):
+    for docs, name in zip(both(THREE * 3, tmp_path, "xlsx"), ("en", "zh"), strict=True):
+        with pytest.warns(SpanloomWarning):  # of so little data
+            spanloom.train(docs, output=tmp_path / name, preset="hmm")
+    assert len({(tmp_path / name / "weights.safetensors").read_bytes() for name in ("en", "zh")}) == 1
+
+
 def test_the_notes_of_a_selection_outlive_a_rewrite_in_english(tmp_path):
     picks = spanloom.select([TEXT], 1, path := tmp_path / "next.csv", language="zh")
     assert table(path)[0][:3] == ["推荐顺序", "标注价值", "文本"]
@@ -168,7 +175,6 @@ def test_a_copy_of_a_workbook_never_has_our_columns_in_two_languages(cli, tmp_pa
         assert [(spans(each), each.meta) for each in spanloom.read(again)] == [(WANT, {"待复核": "王"})]
 
 
-@pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 @pytest.mark.parametrize(
     "command",
     [

@@ -81,7 +81,7 @@ def _gap(result: PresetResult) -> Phrase:
         "{preset} is {gap} (95% interval: {ends}).",
         preset=result.preset,
         gap=behind if result.difference else say("level with it"),
-        ends=say("{low} to {high}", low=low, high=high),
+        ends=say("lead|{low} to {high}", low=low, high=high),
     )
 
 

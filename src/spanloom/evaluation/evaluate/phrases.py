@@ -1,6 +1,7 @@
 """An analysis in words, which the terminal and the page share."""
 
 from collections.abc import Iterator
+from functools import cache, lru_cache
 
 from spanloom.evaluation.evaluate.analysis import Analysis
 from spanloom.evaluation.evaluate.word_lists import ListScore
@@ -18,10 +19,12 @@ STAGE_HEADINGS = (
 ESTIMATED = say("Estimated. Give --train for exact figures.")
 
 
+@cache
 def kind_name(kind: str) -> Phrase:
     return say(kind.replace("_", " "))
 
 
+@lru_cache
 def shift_name(shift: tuple[int, int]) -> Phrase:
     """Such as "starts 1 early, ends 2 late"."""
     (start, end), moves = shift, []

@@ -11,11 +11,12 @@ NOTES = "spanloom"
 SPAN_COLUMNS = ("label", "span", "start", "end", "score")
 LOWEST, REVIEW, SOURCE = "lowest probability", "review", "source"
 RANK = "spanloom_rank"  # a column that only `select` writes
-# What `select`, `audit` and `drift` note of a record. These columns read back as `meta`.
+# What `select`, `audit`, `drift` and `annotate` note of a record. These columns read back as `meta`.
 META_COLUMNS = (
     RANK,
     *("spanloom_worth", "spanloom_excerpt", "spanloom_suspicion", "spanloom_doubts"),
     *("spanloom_class_scores", "spanloom_missing"),
+    *("spanloom_labelled_by", "spanloom_checksums", "spanloom_unanswered"),
 )
 UNRESOLVED = "?"  # holds the place of a missing value among others
 _OURS = " (spanloom)"
