@@ -32,8 +32,8 @@ from spanloom.labelling.workspace import workspace_of
 
 CORPORA = "cluener", "resume"
 # The page trains again as soon as it can. The simulation does so only at these counts, which is harder.
-ROUNDS = 10, 25, 50, 100, 150, 200, 233, 266, 300
-RANDOM_ROUNDS = 25, 50, 100, 200, 300
+ROUNDS = 25, 50, 100, 150, 200, 233, 266, 300
+RANDOM_ROUNDS = 25, 100, 200, 300
 
 
 @dataclass
@@ -235,7 +235,7 @@ def labeller(folders: Folders, corpus: str, seed: int, rounds: Sequence[int], ac
             if done in (0, *rounds):
                 job = project.job()
                 job.candidates[:] = job.candidates if active else []
-                project.adopt(job, learn(job))
+                project.adopt(job.candidates, learn(job))
             if done in rounds:
                 tagged = project.models.trained.tag_many(test)
                 figures[f"F1 at {done}"] = 100 * spanloom.evaluate(test, tagged).f1

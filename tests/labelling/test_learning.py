@@ -11,7 +11,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
 
 def run_round(project):
-    project.adopt(job := project.job(), learn(job))
+    job = project.job()
+    project.adopt(job.candidates, learn(job))
     return project.progress()
 
 
@@ -23,19 +24,22 @@ def test_it_learns_from_ten_texts_on(start):
     accept(project)
     assert run_round(project)["trained_on"] == 8
     assert project.job() is None
-    accept(project, 15)
+    assert [bool(task["spans"]) != task["held_out"] for task in accept(project, 15)] == [True] * 15
     progress = run_round(project)
     task = project.next("a")
     assert keys(task["spans"]) == gold_keys(task["text"])
     assert ([point["texts"] for point in progress["curve"]], progress["measured_on"]) == ([8, 20], 5)
     assert all(point["low"] <= point["f1"] <= point["high"] for point in progress["curve"])
-    assert run_round(start(preset="hmm"))["curve"] == progress["curve"]
+    project = start(preset="hmm")
+    assert project.next("a")["spans"]
+    assert run_round(project)["curve"] == progress["curve"]
 
 
 def test_the_order_is_that_of_select(start):
     project = start(preset="hmm")
     accept(project, 10)
-    project.adopt(job := project.job(), learn(job))
+    job = project.job()
+    project.adopt(job.candidates, learn(job))
     picks = spanloom.select(job.candidates, 4, model=project.models.trained)
     assert [task["text"] for task in accept(project, 4)] == [pick.text for pick in picks]
 
@@ -108,3 +112,14 @@ def test_the_gain_is_over_a_third_of_the_texts_or_more():
     curve = [Point(texts, f1, 0, 1) for texts, f1 in ((8, 0.125), (60, 0.5), (85, 0.7), (90, 0.75))]
     assert recent_gain(curve) == {"texts": 30, "f1": 0.25}
     assert recent_gain(curve[2:]) is None
+
+
+@pytest.mark.slow
+def test_the_ready_tagger_suggests_and_is_continued(start):
+    project = start(labels=["PER", "LOC", "DATE"], model=spanloom.load("zh"))
+    assert project.next("a")["spans"]
+    accept(project, 10)
+    run_round(project)
+    assert project.models.trained.manifest["training"]["init"]
+    found = spanloom.load(project.save_model()).tag("闻澈3月5日去了青崖镇")
+    assert [span.label for span in found.spans] == ["PER", "DATE", "LOC"]

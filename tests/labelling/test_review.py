@@ -5,7 +5,7 @@ import pytest
 import spanloom
 from spanloom import Doc, Span
 from spanloom.labelling.suggestions import suggest
-from spanloom.training.data.distant import as_draft
+from spanloom.text.drafts import as_draft
 from tests.helpers import TEXT, WANT, doc
 from tests.labelling.helpers import LABELS, answer, keys, stored
 

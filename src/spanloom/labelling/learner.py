@@ -81,7 +81,7 @@ def learning_in_background(project: Project) -> Iterator[None]:
                 stop.wait(_POLL_SECONDS)
                 continue
             try:
-                project.adopt(job, process.learn(job))
+                project.adopt(job.candidates, process.learn(job))
             except (SpanloomError, OSError) as error:
                 if not stop.is_set() and project.training_error != str(error):
                     warn(f"training failed, and is tried again after the next answer: {error}")

@@ -20,7 +20,7 @@ from spanloom.text.doc import Doc
 
 FIRST_TRAINING = 10  # accepted texts
 QUEUE = 100
-_CHARACTERS_A_ROUND = 100_000  # over all epochs, so that a round stays short as the answers grow
+_CHARACTERS_A_ROUND = 60_000  # over all epochs, so that a round stays short as the answers grow
 _MIN_EPOCHS, _MAX_EPOCHS = 4, 30
 _CURVE_STEP = 1.4  # a model is kept for the curve if it had this many times the texts of the one before
 
@@ -76,6 +76,13 @@ def learn(job: Job) -> Learned:
     f1 = {label: counts.f1 for label, counts in ours.items() if counts.support}
     queue = _ordered(job, tagger, docs)
     return Learned(queue, str(folder), len(docs), len(held_out), curve, f1, better_given)
+
+
+def last_learned(models: Path, given: Tagger | None) -> Learned:
+    """The largest model of an earlier run, which suggests until the first round of this one ends."""
+    if not (latest := max(models.glob("[0-9]*"), key=_size, default=None)):
+        return Learned([])
+    return Learned([], str(latest), _size(latest), better_given=list(given.labels if given else ()))
 
 
 def _trained(job: Job, docs: Sequence[Doc], given: Tagger | None) -> Path:

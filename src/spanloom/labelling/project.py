@@ -4,6 +4,7 @@ import hashlib
 import re
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import chain, count, islice
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Literal
 from spanloom.errors import SpanloomError, quote, warn
 from spanloom.formats.json.records import Record
 from spanloom.labelling.answers import Answers
-from spanloom.labelling.learning import FIRST_TRAINING, Job, Learned, Point
+from spanloom.labelling.learning import FIRST_TRAINING, Job, Learned, Point, last_learned
 from spanloom.labelling.pool import Pool
 from spanloom.labelling.records import HELD_OUT, SpanKey, accepted, as_doc, key_of, notes_of
 from spanloom.labelling.suggestions import Models, suggest
@@ -63,6 +64,8 @@ class Project:
         if model and self._given:
             model.save(self._given)  # for the learner's process
             model.tag("预热 warm")  # which compiles its kernels
+        with suppress(SpanloomError):  # a damaged model is of no use, and the next round replaces it
+            self.adopt([], last_learned(workspace.models, model))
 
     @property
     def labels(self) -> list[str]:
@@ -190,7 +193,7 @@ class Project:
                 answers, self._turns.candidates(), self.labels, models, given, self._preset, self._seed
             )
 
-    def adopt(self, job: Job, learned: Learned) -> None:
+    def adopt(self, candidates: Sequence[str], learned: Learned) -> None:
         tagger = self.models.trained
         if learned.model != self.learned.model and (
             tagger := load(learned.model, 1) if learned.model else None
@@ -198,7 +201,7 @@ class Project:
             tagger.tag("预热 warm")  # before any request needs it
         with self._lock:
             self.models = replace(self.models, trained=tagger, better_given=learned.better_given)
-            self._turns.queue = [job.candidates[index] for index in learned.queue]
+            self._turns.queue = [candidates[index] for index in learned.queue]
             self.learned, self.training, self.training_error = learned, False, None
 
     def _status(self, text: str) -> Status:
@@ -220,7 +223,8 @@ class Project:
         if status == "accepted":
             spans, doubts, held_out = record["spans"], [], bool(notes.get(HELD_OUT))
         else:
-            spans, doubts = suggest(record, self.models.spans(text), self.labels)
+            # People tend to accept what they are shown, which would flatter the model that is measured.
+            spans, doubts = suggest(record, [] if held_out else self.models.spans(text), self.labels)
         task = {"text": text, "status": status, "revision": self._revision(text), "held_out": held_out}
         about = {name: notes[name] for name in _SHOWN_NOTES if notes.get(name)}
         return task | about | {"spans": spans, "doubts": doubts, "covers": record.get("covers") or None}

@@ -24,7 +24,7 @@ from spanloom.server.settings import KEY_VARIABLE, Settings, api_key_from_enviro
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.doc import Doc
 
-_READING_SECONDS = 4  # the rest of a large pool is read while the person labels
+_READING_SECONDS = 2  # the rest of a large pool is read while the person labels
 
 
 @command()

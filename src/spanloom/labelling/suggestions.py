@@ -10,7 +10,7 @@ from spanloom.labelling.records import key_of, notes_of
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.doc import offset_fault
 
-MIN_SCORE = 0.3  # a span that is less likely takes more work to put right than it saves
+MIN_SCORE = 0.25  # a span that is less likely takes more work to put right than it saves
 SURE = 0.8  # as in a sheet, which marks lower scores for review
 
 

@@ -50,9 +50,9 @@ class Turns:
         held_out += sum(hold.held_out for hold in self._holds.values())
         # An output that came with many records is not made up for all at once.
         due = (held_out + 1) * HELD_OUT_EVERY <= accepted + len(taken) + 1 and not (own and own.held_out)
-        drawn = (pool.reserved, True)
-        chosen = (chain(self.queue, pool.choosable), False)
-        for texts, is_held_out in (pool.ranked, False), *((drawn, chosen) if due else (chosen, drawn)):
+        chosen = chain(pool.ranked, self.queue, pool.choosable, pool.reserved)
+        drawn = pool.reserved if due and not self._has_ranked() else ()
+        for texts, is_held_out in (drawn, True), (chosen, False):
             for text in texts:
                 if text not in taken and not self._is_answered(text):
                     self.hold(tab, text, is_held_out)
@@ -68,6 +68,9 @@ class Turns:
                 if (size := size + len(text)) >= _SAMPLE_CHARACTERS:
                     break
         return list(texts)
+
+    def _has_ranked(self) -> bool:
+        return not all(map(self._is_answered, self._pool.ranked))
 
     def _round_the_pool(self) -> Iterator[str]:
         texts = self._pool.choosable

@@ -52,7 +52,7 @@ function about() {
   return [
     task.status === "accepted" && (earlier.length ? say("Changed: accept again to save") : say("Accepted")),
     task.status === "skipped" && say("Skipped"),
-    task.held_out && say("Held out for measuring: check it with care"),
+    task.held_out && say("Held out to measure the model, so it suggests nothing here"),
     task.labelled_by && say("Drafted by {model}", { model: task.labelled_by }),
     task.unanswered && say("It gave no answer for some or all of this text"),
     task.suspicion !== undefined && say("Chance of a wrong label: {percent}%", { percent: Math.round(100 * task.suspicion) }),
@@ -109,9 +109,9 @@ async function undo() {
     throw new Refusal(say("That answer has been changed since, so it is not undone."));
   }
   answers.pop();
+  await call("open", { text, held_out });
   notify(say("The answer is taken back."));
   show(last.task, last);
-  await call("open", { text, held_out });
 }
 
 async function open(text) {
