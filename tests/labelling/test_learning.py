@@ -66,6 +66,15 @@ def test_few_models_are_kept(start):
     assert sorted(int(path.name.split("-")[0]) for path in project.workspace.models.iterdir()) == [8, 12, 13]
 
 
+def test_a_damaged_model_is_trained_again(start):
+    accept(project := start(preset="hmm"), 10)
+    run_round(project)
+    next(project.workspace.models.glob("*/weights.safetensors")).write_bytes(b"")
+    project = start(preset="hmm")
+    assert project.progress()["trained_on"] == 0
+    assert run_round(project)["trained_on"] == 8
+
+
 def test_saving_never_replaces_a_folder(start, tmp_path):
     project = start(preset="hmm")
     with pytest.raises(Conflict):

@@ -7,12 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from spanloom.errors import SpanloomError
 from spanloom.formats.json.records import Record
 from spanloom.labelling.records import HELD_OUT, as_doc, notes_of
 from spanloom.loading.resolver import load
 from spanloom.metrics.scores import Counts, evaluate, judged
 from spanloom.metrics.uncertainty import bootstrap
 from spanloom.model.config import NO_ENCODER, SMALL_ENCODER
+from spanloom.model.folder import ModelFiles
 from spanloom.review.select.select import EXCERPT, select
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.characters import is_chinese
@@ -61,6 +63,7 @@ def learn(job: Job) -> Learned:
     given = load(job.given, 1) if job.given else None
     if len(job.answers) < FIRST_TRAINING or not any(doc.spans for doc in docs):
         return Learned(_ordered(job, given if given and _is_quick(given) else None, docs))
+    _remove_damaged(Path(job.models))
     folder = _trained(job, docs, given)
     tagger = load(folder, 1)
     # Every model is scored on the same texts, or the curve would mostly show which texts were hard.
@@ -122,6 +125,15 @@ def _can_continue(tagger: Tagger) -> bool:
     )
 
 
+def _remove_damaged(models: Path) -> None:
+    """A kill or a power cut may leave half a model."""
+    for path in models.glob("*"):
+        try:
+            ModelFiles.read(path)
+        except SpanloomError:
+            shutil.rmtree(path, ignore_errors=True)
+
+
 def _size(model: Path) -> int:
     size = model.name.partition("-")[0]
     return int(size) if size.isdecimal() else 0  # the draft of a process that was killed
@@ -133,8 +145,8 @@ def _kept(latest: Path) -> list[Path]:
     for path in sorted(set(latest.parent.iterdir()) - {latest}, key=_size):
         if (_CURVE_STEP * _size(kept[-1]) if kept else 1) <= _size(path) < _size(latest):
             kept.append(path)
-        else:  # renamed first, so that a kill leaves no half of a model
-            shutil.rmtree(path.rename(path.with_name(f".{path.name}")))
+        else:
+            shutil.rmtree(path, ignore_errors=True)
     return kept
 
 
