@@ -58,7 +58,7 @@ def test_with_a_key_any_name_will_do_but_no_call_without_it(start):
 def test_a_lone_surrogate_goes_there_and_back(start, output):
     client = TestClient(make_app(start(["\ud83d岑望舒"])), "http://localhost")
     task = client.post("/api/next", json=TAB).json()["result"]
-    body = json.dumps(task | {"status": "accepted", "spans": [[1, 4, "PER"]]})
+    body = json.dumps(TAB | task | {"status": "accepted", "spans": [[1, 4, "PER"]]})
     client.post("/api/answer", content=body, headers={"Content-Type": "application/json"}).raise_for_status()
     assert stored(output)[0]["spans"][0]["text"] == "岑望舒"
 
@@ -66,8 +66,8 @@ def test_a_lone_surrogate_goes_there_and_back(start, output):
 @pytest.mark.parametrize(
     ("name", "body", "status"),
     [
-        ("answer", {"text": "not in the pool", "revision": "", "status": "accepted"}, 409),
-        ("answer", {"text": 5, "revision": "", "status": "accepted"}, 422),
+        ("answer", TAB | {"text": "not in the pool", "revision": "", "status": "accepted"}, 409),
+        ("answer", TAB | {"text": 5, "revision": "", "status": "accepted"}, 422),
         ("label", {"label": " "}, 422),
         ("label", {"label": "a\nb"}, 422),
         ("search", {"query": "长" * 201}, 422),
@@ -84,7 +84,7 @@ def test_a_full_disk_is_no_confirmation(client, output, monkeypatch):
 
     task = client.post("/api/next", json=TAB).json()["result"]
     monkeypatch.setattr("os.fsync", fail)
-    assert "No space" in client.post("/api/answer", json=task | {"status": "accepted"}).json()["detail"]
+    assert "No space" in client.post("/api/answer", json=TAB | task | {"status": "accepted"}).json()["detail"]
     assert client.post("/api/next", json=TAB).json()["result"] == task
     assert stored(output) == []
 

@@ -36,13 +36,14 @@ class Showing(Tab):
     closing: bool = False
 
 
-class Answer(BaseModel):
+class Answer(Tab):
     text: Text
     revision: str
     status: Status
     spans: list[tuple[StrictInt, StrictInt, str]] = []
     labels: list[str] | None = None
     held_out: bool = False
+    advance: bool = False  # whether to give the tab its next text, which saves a call
 
 
 class Search(BaseModel):
@@ -86,11 +87,15 @@ def make_app(project: Project, key: str | None = None) -> ASGIApp:
         seconds = _RELOAD_SECONDS if body.closing else HOLD_SECONDS
         return not body.text or project.hold(body.tab, body.text, body.held_out, seconds)
 
+    def answer(body: Answer) -> dict[str, Any]:
+        stored = project.answer(body.text, body.revision, body.status, body.spans, body.labels, body.held_out)
+        return {"revision": stored, "next": project.next(body.tab) if body.advance else None}
+
     routes = [
         call("next", Tab, lambda body: project.next(body.tab)),
         call("open", Showing, lambda body: project.open(body.tab, body.text, body.held_out)),
         call("hold", Showing, hold),
-        call("answer", Answer, lambda body: project.answer(**dict(body))),
+        call("answer", Answer, answer),
         call("search", Search, lambda body: project.search(body.query, body.among)),
         call("label", Label, lambda body: project.change_label(body.label.strip(), body.remove)),
         call("guidelines", Guidelines, lambda body: project.set_guidelines(body.before, body.after)),

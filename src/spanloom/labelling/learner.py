@@ -100,6 +100,8 @@ def learning_in_background(project: Project) -> Iterator[None]:
 
 def _serve_jobs() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    if sys.platform != "win32":
+        os.nice(5)  # where cores are few, the page comes first
     # Libraries get other standard streams, so that nothing they print is taken for a result.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

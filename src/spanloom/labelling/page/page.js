@@ -78,22 +78,20 @@ const action = (run) => async (...values) => {
 
 async function answer(status) {
   const { text, revision, held_out } = task;
+  const [spans, labels] = [keysOf(editor.draft.spans), editor.labels];
+  const sent = current();
+  let reply;
   try {
-    const spans = keysOf(editor.draft.spans);
-    const stored = await call("answer", { text, revision, held_out, status, spans, labels: editor.labels });
-    answers.push({ ...current(), stored });
+    reply = await call("answer", { text, revision, held_out, status, spans, labels, advance: true });
   } catch (error) {
     if (error.reason === "gone") show(await call("next"));
-    if (error.reason === "changed") show(await call("open", { text }), status === "accepted" ? current() : null);
+    if (error.reason === "changed") show(await call("open", { text }), status === "accepted" ? sent : null);
     throw error;
   }
+  answers.push({ ...sent, stored: reply.revision });
   notify(status === "accepted" ? say("Saved.") : say("Skipped. It is not stored as a text without entities."));
-  task = null;
-  try {
-    show(await call("next"));
-  } catch {
-    show(null); // the answer is safe, and `poll` asks again
-  }
+  task = null; // its edits are sent
+  show(reply.next);
 }
 
 async function undo() {
