@@ -3,12 +3,16 @@
 import ast
 import dataclasses
 import inspect
+import json
 import random
 import re
 import shlex
+import shutil
+import tomllib
 from functools import reduce
 from pathlib import Path
 
+import pandas
 import pytest
 import typer
 
@@ -22,6 +26,7 @@ from spanloom.formats.registry import READERS
 from spanloom.training.settings import load_config
 from tests.encoders import QUICK
 from tests.helpers import ROOT, TEXT, THREE, WANT, spans
+from tests.language_model import listing, serving
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
@@ -31,6 +36,10 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
 
 def read(page):
     return (ROOT / page).read_text("utf-8")
+
+
+def sheet(path):
+    return pandas.read_excel(path, engine="openpyxl")
 
 
 class Printed(dict):
@@ -95,10 +104,24 @@ def test_the_first_steps(follow, claims, page):
     Path("demo/expense-claims").mkdir(parents=True)
     spanloom.write(claims[:30], "demo/expense-claims/train.jsonl")
     spanloom.write(claims[30:50], "demo/expense-claims/test.jsonl")
-    assert '"text": "岑望舒3月5日' in follow(page).by("--text")
+    printed = follow(page)
+    assert '"text": "岑望舒3月5日' in printed.by("model --text")
     assert "出发城市" in Path("report.html").read_text("utf-8")
     if page.startswith("docs"):
         assert len(spanloom.read("tagged.jsonl")) == 20
+    else:
+        found = (f"{span['text']} {span['label']}" for span in json.loads(printed.by("tag zh"))["spans"])
+        assert f"# {', '.join(found)}\n" in read(page)
+        assert f"# {printed.by('mask')}" in read(page)
+
+
+def test_before_you_have_labels(follow):
+    row = {"提交日期": "2024-03-06", "事由": "王小兰昨天从南京到广州，机票1280元"}
+    pandas.DataFrame([row]).to_excel("claims.xlsx", index=False)
+    follow("docs/ready.md")
+    assert sheet("tagged.xlsx")["DATE normalized"].astype(str)[0] == "2024-03-05"
+    assert sheet("roles.xlsx")["到达城市"][0] == "广州"
+    assert sheet("masked.xlsx")["事由"][0] == "[人名1]昨天从[地名1]到[地名2]，机票1280元"
 
 
 def test_getting_data_in(follow, claims):
@@ -221,6 +244,144 @@ def test_big_jobs_spacy_and_pandas(follow, file, tiny):
     file(TEXT, "texts/a.txt")
     follow("docs/serving.md")
     assert spans(spanloom.read("tagged/a.txt.jsonl")[0]) == WANT
+
+
+@pytest.fixture
+def language_model(claims, tmp_path, monkeypatch):
+    """A stand-in that knows the claims' true spans."""
+    monkeypatch.setenv("SPANLOOM_CACHE", str(tmp_path / "cache"))
+    truth = {doc.text: [(span.label, span.text) for span in doc.spans] for doc in claims}
+    with serving(lambda request: listing(truth[request.text])) as stand_in:
+        yield stand_in
+
+
+def redirect(words, stand_in):
+    """Ask the stand-in, and give an audit's five models a preset that is quick to train."""
+    if "--llm" in words:
+        words[words.index("--llm") + 1] = f"{stand_in.url}/v1"
+    if "--top" in words:
+        words += ["--preset", "hmm"]
+
+
+def drafter(doc):
+    return doc.meta.get("spanloom", {}).get("labelled_by")
+
+
+def test_a_language_models_first_draft(follow, language_model):
+    people = "岑望舒", "闻澈", "慕砚", "王小兰", "韩沐溪"
+    places = "南京", "广州", "杭州", "青崖镇", "深圳", "成都", "西安", "武汉", "长沙"
+    docs = [
+        Doc(
+            f"{who}到了{where}", [Span(0, len(who), "人名"), Span(len(who) + 2, len(who + where) + 2, "地名")]
+        )
+        for who in people
+        for where in places
+    ]
+    truth = {doc.text: [(span.label, span.text) for span in doc.spans] for doc in docs}
+    language_model.answer = lambda request: listing([*truth[request.text], ("地名", "火星")])
+    write_texts(docs, "raw.txt")
+    correct = corrector(docs)
+
+    def before(words):
+        redirect(words, language_model)
+        correct(words)
+        if words[0] == "train.jsonl":
+            words += ["--preset", "crf"]
+
+    follow("docs/language-model.md", before=before)
+    assert sorted(request.text for request in language_model.requests) == sorted(truth)
+    for name in "draft.jsonl", "train.jsonl":
+        assert [spans(doc) for doc in spanloom.read(name)] == [spans(doc) for doc in docs]
+    assert {drafter(doc) for doc in spanloom.read("draft.jsonl")} == {"qwen"}
+    reviewed = {doc.text for doc in spanloom.read("suspects-done.xlsx")}
+    assert 0 < len(reviewed) < len(docs)
+    assert {doc.text for doc in spanloom.read("train.jsonl") if not drafter(doc)} == reviewed
+    assert set(spanloom.load("model").labels) == {"人名", "地名"}
+
+
+def test_the_chinese_guide(follow, file, claims, language_model):
+    page = "docs/zh/guide.md"
+    shown = dict(BLOCK.findall(read(page)))
+    file(shown["toml"], "规则.toml")
+    file(shown["text"], "标签.txt")
+    labels = set(re.findall(r"^(\w+)：", shown["text"], re.M))
+    docs = [Doc(doc.text, [span for span in doc.spans if span.label in labels]) for doc in claims[:30]]
+    reasons = ["王小兰昨天从南京飞往广州，机票1280元", "李明从北京到上海，高铁票待补"]
+    pandas.DataFrame({"提交日期": "2024-03-06", "事由": reasons}).to_excel("报销.xlsx", index=False)
+    write_texts(docs[:20], "文本.txt")
+    spanloom.write(docs[:12], "已标注.jsonl")  # as the labelling page would
+    spanloom.write(docs[20:], "测试.jsonl")
+    file(reasons[0], "待处理/三月.txt")
+
+    def before(words):
+        redirect(words, language_model)
+        if "预标注.jsonl" in words and "model" in words:
+            words += ["--preset", "crf"]
+        if "疑点-已改.xlsx" in words:
+            shutil.copy("疑点.xlsx", "疑点-已改.xlsx")
+
+    printed = follow(page, before=before)
+    assert '"text": "北京大学"' in printed.by("tag zh --text")
+    assert sheet("脱敏.xlsx")["事由"][1] == "[人名2]从[地名3]到[地名4]，高铁票待补"
+    assert "王小兰" in Path("核对.html").read_text("utf-8")
+    assert sheet("结果.xlsx")["DATE 标准值"].astype(str)[0] == "2024-03-05"
+    roles = sheet("明细.xlsx")
+    assert list(roles["到达城市"]) == ["广州", "上海"]
+    assert "缺少“金额”" in roles["待复核"][1]
+    found = {(span["label"], span["text"]) for span in json.loads(printed.by("规则.toml"))["spans"]}
+    assert found == {("PER", "王小兰"), ("费用类型", "住宿费"), ("单号", "BX20240306")}
+
+    assert "行程的起点" in str(language_model.requests[0].body)
+    assert [spans(doc) for doc in spanloom.read("预标注.jsonl")] == [spans(doc) for doc in docs[:20]]
+    assert set(spanloom.load("model").labels) == labels
+    assert "出发城市" in printed.by("evaluate")
+    suspects = sheet("疑点.xlsx")
+    assert {"可疑度", "疑点"} <= set(suspects)
+    assert f"0 changed, {len(spanloom.read('疑点.xlsx'))} confirmed, 0 added" in printed.by("merge")
+    assert [spans(doc) for doc in spanloom.read("已复核.jsonl")] == [spans(doc) for doc in docs[:12]]
+    assert spanloom.read("已处理/三月.txt.jsonl")[0].text == reasons[0]
+
+
+def test_the_chinese_advice_on_labelling(follow):
+    for name in "甲.jsonl", "乙.jsonl":
+        spanloom.write(THREE, name)
+    assert "Agreement: F1" in follow("docs/zh/labelling.md").by("--agreement")
+    keys = re.findall(r"<kbd>([^<]+)</kbd>", read("src/spanloom/labelling/page/index.html"))
+    assert len(keys) > 10
+    assert {key for key in keys if f"`{key}`" not in read("docs/zh/labelling.md")} <= {"2"}  # within 1 to 9
+
+
+def test_the_chinese_install_page(follow):
+    name = "docs/zh/install.md"
+    page, project = read(name), tomllib.loads(read("pyproject.toml"))["project"]
+    assert '"text": "杭州"' in follow(name).by("tag zh")
+
+    files = set(re.findall(r"requirements/\w+\.txt", page))
+    assert files
+    assert [path for path in files if not (ROOT / path).exists()] == []
+    extras = set(project["optional-dependencies"]) - {"dev"}
+    assert set(re.findall(r"^\| `(\w+)` \|", page, re.M)) == extras
+    assert set(",".join(re.findall(r'\[([\w,]+)\]"', page)).split(",")) <= extras
+    assert re.findall(r'"(torch.*?)"', page)[0] in project["dependencies"]
+    assert f"Python {project['requires-python'].removeprefix('>=')} " in page
+    assert "://" not in page  # addresses are placeholders
+
+    def offline(text):
+        return re.findall(r"^pip .*\bwheels\b.*", text, re.M)
+
+    english = offline(read("docs/serving.md"))
+    assert len(english) == 4
+    assert offline(page)[:4] == english
+
+
+def test_the_readmes_have_the_same_examples_and_figures():
+    def parts(page):
+        text = read(page)
+        code = [re.sub(r" +# .*", "", block) for _, block in BLOCK.findall(text)]
+        rows = re.findall(r"^\|.*?\|(.*\| [\d@].*)", text, re.M)
+        return code, [re.findall(r"@\w+|\b\d+(?:[.,]\d+)*", row) for row in rows], text.count("\n## ")
+
+    assert parts("README.zh.md") == parts("README.md")
 
 
 def test_every_option_that_the_manual_names_exists():
