@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spanloom import Doc, SpanloomError
+from spanloom import Doc, SpanloomError, SpanloomWarning, annotate
 from spanloom.corpus.annotate.llm.labels import read_labels
 from spanloom.corpus.annotate.llm.offsets import place
 from spanloom.corpus.annotate.llm.prompt import Mention, mentions_in
+from tests.language_model import completion, serving
 
 DESCRIBED = {"PER": "人名，不含称谓", "LOC": ""}
 ONE = '{"entities": [{"label": "PER", "text": "闻澈"}]}'
@@ -74,6 +75,27 @@ def test_the_answer_is_found_in_its_wrapping(reply):
 )
 def test_what_holds_no_answer(reply):
     assert mentions_in(reply) is None
+
+
+@pytest.mark.parametrize(
+    ("wrapping", "believed"),
+    [
+        ("%s", True),
+        ("<think>无</think>\n```json\n%s\n```", True),
+        ("抱歉，我不能处理。%s", False),
+        (f"{ONE}\n如果没有实体，则返回 %s", False),
+    ],
+)
+def test_no_entity_is_believed_only_as_the_whole_reply(wrapping, believed):
+    assert mentions_in(wrapping % '{"entities": [ ]}') == ([] if believed else None)
+
+
+@pytest.mark.parametrize("reason", ["error", "MAX_TOKENS", "model_length", "SAFETY"])
+def test_each_servers_word_for_an_unfinished_reply(reason, monkeypatch, tmp_path):
+    monkeypatch.setenv("SPANLOOM_CACHE", str(tmp_path))
+    with serving(lambda _: completion(ONE, reason)) as server, pytest.warns(SpanloomWarning, match="left 1"):
+        (draft,) = annotate(["闻澈"], llm=server.url, llm_model="qwen", labels=["PER"])
+    assert not draft.labelled
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,9 @@ from spanloom.errors import SpanloomError
 
 RETRIES = 4  # by the client, which backs off, and obeys a Retry-After of up to two minutes
 FINISHED, REFUSED, CUT, REJECTED, FAILED = "finished", "refused", "cut short", "rejected", "failed"
-_ENDINGS = {"length": CUT, "max_tokens": CUT, "abort": CUT, "content_filter": REFUSED, "sensitive": REFUSED}
+# Each server has its own words for these.
+_CUT = re.compile("(?i)length|max_tokens|abort|error|insufficient")
+_REFUSED = re.compile("(?i)filter|sensitive|safety|refusal|recitation")
 _ABOUT_FORMAT = re.compile("schema|response_format|grammar")  # some servers reject these with a 500
 _LOGGERS = ("httpx", "httpx2")  # which log whole URLs
 _RESUME = "The replies so far are cached, so the same command resumes."
@@ -140,7 +142,10 @@ class Client:
             content, refusal = choice["message"].get("content") or "", choice["message"].get("refusal")
             if isinstance(content, list):
                 content = "".join(part.get("text") or "" for part in content)
-            ending = REFUSED if refusal else _ENDINGS.get(choice.get("finish_reason"), FINISHED)
+            reason = str(choice.get("finish_reason"))
+            ending = (
+                REFUSED if refusal or _REFUSED.search(reason) else CUT if _CUT.search(reason) else FINISHED
+            )
             content = self.address.redacted(encodable(content), sent=str(body))
         except (ValueError, LookupError, TypeError, AttributeError):
             return Reply(f"this is not a chat completion: {self._brief(response)}", FAILED)

@@ -18,9 +18,9 @@ from spanloom.corpus.annotate.llm.prompt import Prompt, encodable, mentions_in
 from spanloom.corpus.annotate.llm.tally import Tally
 from spanloom.errors import SpanloomError
 from spanloom.text.doc import Doc, Span
+from spanloom.text.drafts import as_draft
 from spanloom.text.excerpts import excerpts
 from spanloom.text.windows import LINE_BREAKS, Window
-from spanloom.training.data.distant import as_draft
 
 MARGIN = 50  # characters that a window also reads beyond a cut within a sentence
 MAX_ERRORS = 10  # in a row, after which the server is taken to be at fault, and not the texts

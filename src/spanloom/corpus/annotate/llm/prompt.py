@@ -25,6 +25,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _THINKING = re.compile(r"(?!\s*[{\[`]).*?</think(?:ing)?>|\s*<think(?:ing)?>.*", re.DOTALL)
 _OBJECT = re.compile(r'\{\s*"')
 _BARE_LIST = re.compile(r"\s*(?:```\w*\s*)?(\[.*\])\s*(?:```\s*)?", re.DOTALL)
+_NO_ENTITY = re.compile(r'\s*(?:```\w*\s*)?\{\s*"entities"\s*:\s*\[\s*\]\s*\}\s*(?:```\s*)?')
 
 
 class Mention(NamedTuple):
@@ -65,8 +66,8 @@ def mentions_in(reply: str) -> list[Mention] | None:
         reply = reply[thinking.end() :]
     if bare := _BARE_LIST.fullmatch(reply):
         reply = f'{{"entities": {bare[1]}}}'
-    if not (lists := list(_entity_lists(reply))):
-        return None
+    if not (lists := list(_entity_lists(reply))) or not (lists[-1] or _NO_ENTITY.fullmatch(reply)):
+        return None  # beside other words, an empty list may be part of a refusal
     items = (item if isinstance(item, dict) else {} for item in lists[-1])  # the answer follows any preamble
     return [
         Mention(_string(item.get("label", item.get("type"))), _string(item.get("text"))) for item in items
