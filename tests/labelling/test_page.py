@@ -1,5 +1,7 @@
 """The page as a person uses it, in Chromium. Skipped where there is none."""
 
+import re
+
 import pytest
 
 import spanloom
@@ -117,13 +119,14 @@ def test_skip_undo_back_and_search(command, visit, file, output):
     turn(page, "z")
     expect(page.locator("#tally")).to_contain_text("1 accepted · 0 skipped")
     assert turn(page, "a") == second
-    press(page, "ArrowDown 2")
+    press(page, "ArrowDown 2 d")
+    expect(page.locator("#notice")).to_contain_text("Accept your change first")
     assert turn(page, "Enter") == first
     assert keys(stored(output)[0]["spans"]) == [(0, 1, "LOC")]
     turn(page, "z")
     assert keys(stored(output)[0]["spans"]) == [(0, 1, "PER")]
     wanted = next(text for text in TEXTS[:6] if text != first)
-    press(page, "/")
+    press(page, "z /")  # the edit that is still on show goes too
     page.keyboard.insert_text(wanted[3:])
     turn(page, "Enter")
     assert turn(page, "Enter") == wanted
@@ -149,6 +152,15 @@ def test_a_reload_and_a_kill_keep_the_edits(command, visit, file, output):
     command(*arguments, port=running.port)
     assert turn(page, "Enter") == text
     assert keys(stored(output)[0]["spans"]) == [(0, 1, "PER")]
+
+
+def test_a_duplicated_tab_gets_a_text_of_its_own(command, visit, file):
+    page = visit(command(file("\n".join(TEXTS)), "--labels", "PER,LOC"))
+    text = page.text_content("#text")
+    with page.expect_popup() as opened:
+        page.evaluate("void open(location.href)")
+    expect(opened.value.locator("#text")).to_have_text(re.compile(f"^(?!{text}$)."), timeout=30_000)
+    assert page.text_content("#text") == text
 
 
 def test_suggestions_look_different_and_a_doubt_has_its_fix(command, visit, tiny, tmp_path, output):

@@ -119,7 +119,10 @@ def test_a_new_label_is_not_absent_from_earlier_texts(start, output):
     with pytest.raises(Conflict, match="inUse"):
         project.change_label("PER", remove=True)
     project.change_label("ORG", remove=True)
-    assert [record.get("covers") for record in stored(output)] == [None] * 3
+    project.change_label("typo")
+    project.change_label("typo", remove=True)
+    # An earlier run's `covers` stays, since its pool may have had other labels.
+    assert [record.get("covers") for record in stored(output)] == [None, LABELS, None]
 
 
 def test_so_is_one_that_a_later_run_adds(start, output):

@@ -88,3 +88,35 @@ def test_a_sure_model_questions_a_draft_and_never_changes_it(predicted, kinds):
     spans, doubts = suggest(record, [Span(*predicted, score=0.9).to_dict()], LABELS)
     assert (keys(spans), [doubt["kind"] for doubt in doubts]) == (RIGHT[:1], kinds)
     assert suggest(record, [Span(*predicted, score=0.5).to_dict()], LABELS)[1] == []
+
+
+def test_every_label_that_a_draft_was_asked_for_is_offered(start):
+    assert start([as_draft(doc(TEXT, WANT[0], covers=LABELS), "some-model")], []).labels == LABELS
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [[doc(TEXT, WANT[0]), doc("云栖", (0, 2, "LOC"))], [doc(TEXT, WANT[0], covers=["PER"])]],
+    ids=["hidden in another record", "never labelled"],
+)
+def test_an_answer_never_covers_a_label_that_was_not_shown(start, output, pool):
+    project = start(pool, ["PER"])
+    answer(project, project.open("a", TEXT), RIGHT[:1])
+    project.change_label("typo")
+    project.change_label("typo", remove=True)
+    assert stored(output)[0]["covers"] == ["PER"]
+
+
+def test_a_label_that_the_pool_lacks_is_suggested_beside_its_spans(start, tiny):
+    task = start([doc(TEXT, WANT[0])], model=tiny).next("a")
+    assert (keys(task["spans"]), task["doubts"]) == (RIGHT, [])
+
+
+def test_an_undone_answer_does_not_cover_a_label_added_since(start, output):
+    project = start([TEXT])
+    answer(project, project.next("a"), RIGHT)
+    before = project.open("a", TEXT)
+    project.change_label("ORG")
+    revision = answer(project, before, [])
+    project.answer(TEXT, revision, "accepted", RIGHT, before["covers"])
+    assert stored(output)[0]["covers"] == LABELS

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from spanloom.errors import SpanloomError
 from spanloom.formats.json.records import Record
-from spanloom.labelling.records import HELD_OUT, as_doc, encoded, is_draft, key_of, notes_of
+from spanloom.labelling.records import HELD_OUT, as_doc, encoded, is_draft, key_of
 from spanloom.labelling.workspace import Workspace
+from spanloom.text.drafts import notes_of
 
 
 class _Line(NamedTuple):
@@ -23,6 +24,7 @@ class Answers:
         self._stamp: tuple[int, ...] | None = None
         self.records: dict[str, Record] = {}  # by text
         self.counts: Counter[str] = Counter()  # spans by label
+        self._narrowed: set[str] = set()  # the texts that `relabel` gave their `covers`
         self.held_out = 0
         self.changes = 0
         self.refresh()
@@ -53,7 +55,8 @@ class Answers:
             record, covers = line.record, line.record.get("covers")
             if covers is None and before and not set(after) <= set(before):
                 record = record | {"covers": list(before)}
-            elif covers is not None and set(covers) == set(after) != set(before):  # the new label was removed
+                self._narrowed.add(record["text"])
+            elif record["text"] in self._narrowed and set(covers or ()) == set(after):  # it was removed again
                 record = {key: value for key, value in record.items() if key != "covers"}
             return line if record is line.record else _Line(record, encoded(record))
 

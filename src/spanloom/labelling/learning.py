@@ -9,7 +9,7 @@ from pathlib import Path
 
 from spanloom.errors import SpanloomError
 from spanloom.formats.json.records import Record
-from spanloom.labelling.records import HELD_OUT, as_doc, notes_of
+from spanloom.labelling.records import HELD_OUT, as_doc
 from spanloom.loading.resolver import load
 from spanloom.metrics.scores import Counts, evaluate, judged
 from spanloom.metrics.uncertainty import bootstrap
@@ -19,6 +19,7 @@ from spanloom.review.select.select import EXCERPT, select
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.characters import is_chinese
 from spanloom.text.doc import Doc
+from spanloom.text.drafts import notes_of
 
 FIRST_TRAINING = 10  # accepted texts
 QUEUE = 100

@@ -8,9 +8,10 @@ from itertools import chain
 
 from spanloom.errors import SpanloomError
 from spanloom.formats.json.records import Record
-from spanloom.labelling.records import encoded, notes_of
+from spanloom.labelling.records import encoded
 from spanloom.review.select.select import EXCERPT, excerpt_of
 from spanloom.text.doc import Doc, place
+from spanloom.text.drafts import notes_of
 from spanloom.text.excerpts import excerpts
 
 HELD_OUT_EVERY = 5
@@ -28,7 +29,7 @@ class Pool:
         self.ranked: list[str] = []  # by `audit` or `select`, in their order
         self.reserved: list[str] = []  # for measuring, so the model never chooses among them
         self.choosable: list[str] = []
-        self.labels: dict[str, None] = {}
+        self.labels: dict[str, None] = {}  # that someone, or some program, has looked for
         self.copies = 0
         self.reading = False
         self.error: str | None = None  # which ended the reading early
@@ -53,7 +54,7 @@ class Pool:
                 raise SpanloomError(f"the pool has over {MAX_TEXTS:,} texts. Give a sample of it.")
             if len(doc.text) <= self._excerpt:
                 self._add(doc)
-            elif not (doc.spans or doc.candidates or notes_of(dict(doc.meta)).keys() & _FOR_REVIEW):
+            elif not (doc.spans or doc.candidates or notes_of(doc.meta).keys() & _FOR_REVIEW):
                 for start, end in excerpts(doc.text, self._excerpt):
                     self._add(excerpt_of(doc, start, end, labelled=False))
             elif len(doc.text) <= MAX_REVIEWED_LENGTH:  # it stays whole, so that `merge` finds it again
@@ -71,7 +72,8 @@ class Pool:
         if not text.strip():
             return
         self._records[text] = None
-        if doc.meta or doc.spans or doc.candidates or doc.words or doc.classes:
+        self.labels |= dict.fromkeys(doc.covers or ())
+        if doc.meta or doc.covers or doc.spans or doc.candidates or doc.words or doc.classes:
             self._records[text] = encoded(record := doc.to_dict())
             self.labels |= dict.fromkeys(span.label for span in (*doc.spans, *doc.candidates))
             if not (notes := notes_of(record)).keys().isdisjoint(("suspicion", "rank")):

@@ -15,12 +15,13 @@ from spanloom.formats.json.records import Record
 from spanloom.labelling.answers import Answers
 from spanloom.labelling.learning import FIRST_TRAINING, Job, Learned, Point, last_learned
 from spanloom.labelling.pool import Pool
-from spanloom.labelling.records import HELD_OUT, SpanKey, accepted, as_doc, key_of, notes_of
+from spanloom.labelling.records import HELD_OUT, SpanKey, accepted, as_doc, is_draft, key_of
 from spanloom.labelling.suggestions import Models, suggest
 from spanloom.labelling.turns import HOLD_SECONDS, Turns
 from spanloom.labelling.workspace import Workspace
 from spanloom.loading.resolver import load
 from spanloom.tagging.tagger import Tagger
+from spanloom.text.drafts import notes_of
 from spanloom.training.data.corpus import MAX_SPAN_LENGTH
 
 Status = Literal["accepted", "skipped", "open"]
@@ -224,10 +225,13 @@ class Project:
             spans, doubts, held_out = record["spans"], [], bool(notes.get(HELD_OUT))
         else:
             # People tend to accept what they are shown, which would flatter the model that is measured.
-            spans, doubts = suggest(record, [] if held_out else self.models.spans(text), self.labels)
+            predicted = [] if held_out else self.models.spans(text)
+            spans, doubts = suggest({"covers": list(self.pool.labels)} | record, predicted, self.labels)
         task = {"text": text, "status": status, "revision": self._revision(text), "held_out": held_out}
         about = {name: notes[name] for name in _SHOWN_NOTES if notes.get(name)}
-        return task | about | {"spans": spans, "doubts": doubts, "covers": record.get("covers") or None}
+        return (
+            task | about | {"spans": spans, "doubts": doubts, "covers": record.get("covers") or self.labels}
+        )
 
     def _accepted(
         self, record: Record, spans: Sequence[SpanKey], shown: Sequence[str], held_out: bool
@@ -241,7 +245,8 @@ class Project:
         # The person was not asked about a label that another tab has just added, or that --labels left out.
         covers = [label for label in self.labels if label in shown]
         original = self.pool.record(record["text"]) if record["text"] in self.pool else record
-        complete = covers == self.labels and all(span["label"] in known for span in original["spans"])
+        in_part = original.get("covers") and not is_draft(original)  # its data has labels beyond the pool's
+        complete = covers == self.labels and known.issuperset(self.pool.labels) and not in_part
         if record["text"] in self.answers.records:
             held_out = bool(notes_of(record).get(HELD_OUT))
         if not covers:

@@ -1,12 +1,10 @@
 """Records as JSON has them: which of their parts a program made, and what is left once a person accepts."""
 
-import json
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import Any
 
 from spanloom.formats.json.records import Record, dump
 from spanloom.text.doc import OURS, Doc, Span
+from spanloom.text.drafts import notes_of
 
 SpanKey = tuple[int, int, str]
 
@@ -16,15 +14,6 @@ HELD_OUT = "held_out"
 def encoded(record: Record) -> bytes:
     """A line of JSON Lines. A lone surrogate is written as an escape."""
     return dump(record).encode("utf-8", "backslashreplace")
-
-
-def notes_of(record: Record) -> dict[str, Any]:
-    """What our commands noted on a record. A sheet or a labelling tool's file has them as fields."""
-    prefix, ours = f"{OURS}_", record.get(OURS) or record.get(f"{OURS} (meta)")
-    with suppress(ValueError):
-        ours = json.loads(ours) if isinstance(ours, str) else ours
-    fields = {key.removeprefix(prefix): value for key, value in record.items() if key.startswith(prefix)}
-    return fields | (ours if isinstance(ours, dict) else {})
 
 
 def key_of(span: Record) -> SpanKey:

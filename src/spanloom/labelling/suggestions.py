@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from spanloom.formats.json.records import Record
-from spanloom.labelling.records import key_of, notes_of
+from spanloom.labelling.records import key_of
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.doc import offset_fault
+from spanloom.text.drafts import notes_of
 
 MIN_SCORE = 0.25  # a span that is less likely takes more work to put right than it saves
 SURE = 0.8  # as in a sheet, which marks lower scores for review

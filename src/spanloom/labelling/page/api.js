@@ -14,6 +14,15 @@ export function remember(name, value) {
 const tab = recall("tab") ?? crypto.getRandomValues(new Uint32Array(3)).join("-");
 remember("tab", tab);
 
+// A duplicated tab inherits that name, and with it the text. If the original answers, it takes another.
+const namesakes = new BroadcastChannel(tab);
+namesakes.onmessage = ({ data }) => {
+  if (data === "anyone?") return namesakes.postMessage("taken");
+  remember("tab", null);
+  location.reload();
+};
+namesakes.postMessage("anyone?");
+
 const CONFLICTS = {
   taken: () => say("Someone else has this text open."),
   changed: () => say("Another tab answered this text first. Accept again to replace that answer with yours."),

@@ -52,7 +52,7 @@ function about() {
   return [
     task.status === "accepted" && (earlier.length ? say("Changed: accept again to save") : say("Accepted")),
     task.status === "skipped" && say("Skipped"),
-    task.held_out && say("Held out to measure the model, so it suggests nothing here"),
+    task.held_out && say("Held out to measure the model that learns here, so it adds no suggestions"),
     task.labelled_by && say("Drafted by {model}", { model: task.labelled_by }),
     task.unanswered && say("It gave no answer for some or all of this text"),
     task.suspicion !== undefined && say("Chance of a wrong label: {percent}%", { percent: Math.round(100 * task.suspicion) }),
@@ -112,13 +112,20 @@ async function undo() {
   show(last.task, last);
 }
 
+// An accepted text never comes again by itself, so a correction that was left on it would be lost.
+function checkSaved() {
+  if (task?.status === "accepted" && editor.draft.earlier.length) throw new Refusal(say("Accept your change first, or undo it."));
+}
+
 async function open(text) {
+  checkSaved();
   const held_out = answers.find((each) => each.task.text === text)?.task.held_out;
   show(await call("open", { text, held_out }));
   notify("");
 }
 
 async function step(direction) {
+  checkSaved();
   const texts = visited();
   const place = texts.includes(task?.text) ? texts.indexOf(task.text) : texts.length;
   if (texts[place + direction] !== undefined) return open(texts[place + direction]);
