@@ -7,7 +7,7 @@ change. Each line has a kind of text, the day on which it was written, and the t
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import spanloom
@@ -30,13 +30,14 @@ def untidy(part: str) -> Iterator[Doc]:
 def dates(_: Folders) -> Iterator[str]:
     """The spans are given, so this measures the values alone."""
     docs = spanloom.normalize(untidy("test"), {"日期": "date"}, "written")
-    verdicts = Counter(_verdict(span) for doc in docs for span in doc.spans if span.label == "日期")
-    yield ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+    verdicts = Counter(
+        verdict(s.meta, s.meta["gold"]) for doc in docs for s in doc.spans if s.label == "日期"
+    )
+    yield ", ".join(f"{count} {name}" for name, count in verdicts.most_common())
 
 
-def _verdict(span: Span) -> str:
-    meta = span.meta
-    given = f"{meta['from']}..{meta['to']}" if "from" in meta else meta["value"] or meta.get("month")
+def verdict(meta: Mapping[str, str], gold: str) -> str:
+    given = f"{meta['from']}..{meta['to']}" if "from" in meta else meta.get("value") or meta.get("month")
     if not given:
-        return "rightly empty" if meta["gold"] == "?" else "empty"
-    return "right" if given == meta["gold"] else "wrong"
+        return "rightly empty" if gold == "?" else "empty"
+    return "right" if given == gold else "wrong"

@@ -1,21 +1,23 @@
-"""Variants of labelled records that are closer to what users bring: other names, and no punctuation."""
+"""Variants of labelled records that are closer to what users bring: other names, links, no punctuation."""
 
 import gzip
 import random
 import re
+import string
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
 from spanloom import Doc, Span
 
-SWAPPED, UNPUNCTUATED = 0.25, 0.06  # the shares of records
+SWAPPED, UNPUNCTUATED, LINKED = 0.25, 0.1, 0.02  # the shares of records
 
 _COMMONEST = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许邓韩冯曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚"
     "沈钟姜崔谭陆范汪廖石金韦贾夏付方邹熊白孟秦邱侯江尹薛闫雷龙黎史陶贺毛段郝顾龚邵万覃武钱戴严莫孔常汤康"
 )
 _HIDDEN = ("{0}某", "{0}某某", "{0}某{1}", "{0}某甲", "{0}某1", "{0}*{1}", "{0}××", "老{0}", "小{0}")
+_LINKS = "http://{1}.cn/{0}", " https://www.{1}.com/{0}.html", " 详见:http://t.{1}.cn/{0}", "[哈哈]", "[泪][泪]"
 _DIVISION = re.compile("(?:街道|[市县区镇乡])$")
 
 
@@ -42,6 +44,9 @@ class Variants:
         if self._dice.random() < UNPUNCTUATED:
             gap = self._dice.choice(["", " "])
             doc = _rewritten(doc, str, lambda text: re.sub("[，。、；：！？“”]", gap, text))
+        if self._dice.random() < LINKED:
+            link = "".join(self._dice.choices(string.ascii_letters + string.digits, k=7))
+            doc = Doc(doc.text + self._dice.choice(_LINKS).format(link, link[:4].lower()), doc.spans)
         return doc
 
     def _another(self, span: Span) -> str:

@@ -8,6 +8,7 @@ from .corpus.check.check import check as check
 from .corpus.convert.convert import convert as convert
 from .corpus.convert.convert import write as write
 from .corpus.discover import discover as discover
+from .corpus.mask.mask import mask as mask
 from .corpus.split import split as split
 from .demos.demo import DemoJob as DemoJob
 from .demos.demo import demo as demo
@@ -24,6 +25,7 @@ from .evaluation.info.card import ModelCard as ModelCard
 from .evaluation.info.card import info as info
 from .formats.io import read as read
 from .formats.io import stream as stream
+from .labelling.run import label as label
 from .loading.frames import tag_column as tag_column
 from .loading.resolver import load as load
 from .loading.tag import tag as tag

@@ -17,8 +17,11 @@ import openpyxl
 import pytest
 
 import spanloom
-from spanloom import Doc, SpanloomError, SpanloomWarning
-from spanloom.training.data.distant import is_draft, repeat_corrected, without_superseded
+from spanloom import Doc, Span, SpanloomError, SpanloomWarning
+from spanloom.model.config import Config
+from spanloom.text.drafts import as_draft, is_draft
+from spanloom.training.data.corpus import prepare
+from spanloom.training.data.distant import repeat_corrected, without_superseded
 from tests.helpers import TEXT, THREE, WANT, doc, spans
 from tests.language_model import Response, completion, error, listing, serving
 
@@ -373,3 +376,31 @@ def test_merging_makes_accepted_and_corrected_rows_a_persons(twelve, cli, data):
     assert ["labelled_by" in line for line in lines] == [False] * 2 + [True] * 10
     assert json.loads(lines[1])["spans"][0]["text"] == "望舒"
     assert times_seen(spanloom.read("merged.jsonl")) == {f"{TEXT}0": 5, f"{TEXT}1": 5}
+
+
+def test_label_studio_gets_a_draft_as_a_prediction(tmp_path):
+    spanloom.write(
+        [as_draft(Doc("闻澈来了", [Span(0, 2, "PER")]), "qwen")], tmp_path / "a.json", "label-studio"
+    )
+    assert json.loads((tmp_path / "a.json").read_text("utf-8"))[0].keys() == {"data", "predictions"}
+
+
+def test_the_dev_set_is_held_out_of_a_persons_records_where_there_are_enough():
+    docs = [Doc(f"闻澈来了{n}次", [Span(0, 2, "PER")], covers=["PER"]) for n in range(400)]
+    dev = prepare([*docs[:100], *(as_draft(doc, "qwen") for doc in docs[100:])], None, Config(), 0).dev
+    assert len(dev) == 10
+    assert not any(map(is_draft, dev))
+
+
+def test_a_draft_stays_one_while_a_label_of_its_is_unreviewed():
+    drafted = as_draft(doc(TEXT, *WANT, covers=["PER", "LOC"]), "qwen")
+    (partly,) = spanloom.merge([drafted], [doc(TEXT, (1, 3, "PER"), covers=["PER"])]).docs
+    assert [span.text for span in partly.spans] == ["望舒", "青崖镇"]
+    assert all(map(is_draft, without_superseded([partly])))
+
+
+def test_a_draft_with_a_gap_can_be_audited():
+    docs = [as_draft(doc(f"{TEXT}{n}", *WANT), "qwen") for n in range(9)]
+    gapped = as_draft(doc(f"{TEXT}。没有回答", *WANT, covers=[]), "qwen", [(8, 12, "refused")])
+    with pytest.warns(SpanloomWarning):
+        assert spanloom.audit([*docs, gapped], preset="hmm", folds=2).records == 10

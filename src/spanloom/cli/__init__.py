@@ -1,5 +1,7 @@
 """The `spanloom` command. Each subcommand parses, calls the library and prints."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -20,6 +22,8 @@ from spanloom.cli import (
     drift,
     evaluate,
     info,
+    label,
+    mask,
     merge,
     optimize,
     pretrain,
@@ -45,6 +49,8 @@ for command in (
     demo.demo,
     train.train,
     tag.tag,
+    mask.mask,
+    label.label,
     evaluate.evaluate,
     evaluate.score,
     convert.convert,
@@ -83,6 +89,9 @@ def _program(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # The libraries' imports make many objects and no garbage. Collecting takes a quarter of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console that lacks Chinese shows escapes, and goes on
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(action="always", category=SpanloomWarning):

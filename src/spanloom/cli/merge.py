@@ -37,8 +37,7 @@ def merge(
         spanloom.read(data, **reads),
         [doc for path in corrected for doc in read_companion(path, data, reads)],
     )
-    result = spanloom.merge(docs, reviewed, by=by)
-    spanloom.write(result.docs, output, to, lossy=lossy, language=language)
+    result = spanloom.merge(docs, reviewed, output, by=by, to=to, lossy=lossy, language=language)
     if as_json:
         print_json(result.to_dict())
     else:

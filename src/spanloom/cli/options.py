@@ -121,6 +121,9 @@ def _reading_options(
     label_columns: Annotated[
         str | None, Option(metavar="NAME,...", help="The columns or keys that hold a label's values.")
     ] = None,
+    keep_columns: Annotated[
+        bool, Option("--keep-columns", help="Do not guess which of a sheet's own columns hold labels.")
+    ] = False,
     sheet: Annotated[str | None, Option(metavar="NAME", help="Which sheet of a workbook to read.")] = None,
     record: Annotated[
         str | None, Option(metavar="UNIT", help="Read plain text by line (the default), paragraph or file.")

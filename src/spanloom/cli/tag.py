@@ -120,7 +120,7 @@ def tag(
             raise unknown("label", label, tagger.labels)
     tagging: dict[str, Any] = {"min_score": min_score, "given_words": given_words, "given_spans": given_spans}
     writing: dict[str, Any] = {"lossy": lossy, "offsets": to_offsets, "review_below": review_below}
-    writing |= {"wide": tagger.labels if wide else None, "language": language}
+    writing |= {"wide": _column_order(tagger) if wide else None, "language": language}
     writing |= {"require": required} if required else {}
     if each and inputs and output:
         job = {
@@ -149,6 +149,12 @@ def tag(
         spanloom.write(docs, output or "-", to, **writing)
     else:
         _show(docs, required)
+
+
+def _column_order(tagger: "spanloom.Tagger") -> list[str]:
+    """Labels that rules build on others come first, since they leave few spans to those."""
+    built = {label for layer in tagger.pipeline.layers for each in layer.builders for label in each.labels}
+    return sorted(tagger.labels, key=lambda label: label not in built)
 
 
 def _reference(day: str | None, column: str | None, kinds: Mapping[str, str]) -> Reference:

@@ -49,6 +49,7 @@ class ReadOptions:
     # Sheets
     text_column: str | None = None
     label_columns: Sequence[str] | None = None
+    keep_columns: bool = False
     sheet: str | None = None
 
     # Plain text

@@ -8,6 +8,7 @@ from safetensors import SafetensorError
 
 from spanloom.errors import SpanloomError
 from spanloom.files import PathLike
+from spanloom.loading.ready import names_ready_tagger, ready_model
 from spanloom.model.folder import MANIFEST, ModelFiles, require_float
 from spanloom.model.manifest import FORMAT
 from spanloom.tagging.scorers.protocols import Scorers
@@ -21,16 +22,20 @@ def load(path: PathLike, threads: int | None = None, *, device: str = "cpu") -> 
     """Open a model for tagging.
 
     Args:
-        path: A model's folder, or `hf:owner/name` for a token-classification model on the Hugging Face hub.
+        path: A model's folder, "zh" for the ready-made Chinese tagger, or `hf:owner/name` for a
+            token-classification model on the Hugging Face hub.
         threads: The cores that one call may use. The default is all of them, up to 8.
         device: "cpu", or "cuda" or "cuda:N", which need PyTorch.
 
     Example:
-        tagger = spanloom.load("model")
+        tagger = spanloom.load("zh")
         print(tagger.tag("闻澈在青崖镇工作").spans)
     """
     name = Path(path).as_posix()
-    model = ModelFiles.read(_converted(name.removeprefix(HUB)) if name.startswith(HUB) else path)
+    if names_ready_tagger(path):
+        model = ready_model()
+    else:
+        model = ModelFiles.read(_converted(name.removeprefix(HUB)) if name.startswith(HUB) else path)
     try:
         tagger = Tagger(
             model, threads, None if device.lower() == "cpu" else _on_device(model, device.lower())

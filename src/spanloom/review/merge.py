@@ -20,7 +20,7 @@ from spanloom.formats.sheets.cells import SheetRow
 from spanloom.guard import collecting_inputs, command, having_read
 from spanloom.review.output import ReviewOutput, labels_of
 from spanloom.text.doc import OURS, Doc, Span, place
-from spanloom.training.data.distant import as_reviewed
+from spanloom.text.drafts import after_review
 
 KEYS = ("auto", "id", "text")
 _SHOWN = f"{OURS}_labels"  # in a labelling tool's file: the labels that it was written with, as JSON
@@ -56,28 +56,29 @@ def merge(
     by: str = "auto",
     to: str | None = None,
     lossy: bool = False,
+    language: str = "en",
 ) -> Merged:
     """Apply reviewed records to the data, and add those that are new.
 
-    A record whose corrections conflict stays as it was. Any other that was reviewed is no longer a language
-    model's draft, even if nothing in it was changed.
+    A record whose corrections conflict stays as it was. One whose labels were all reviewed is no longer a
+    language model's draft, even if nothing in it was changed.
 
     Args:
         docs: The data.
         corrected: The reviewed records.
         output: A file for the result.
         by: Match records by "id", by "text", or with "auto" by both.
-        to, lossy: The output's format, and whether it may lose what that cannot hold, as for `write`.
+        to, lossy, language: The `format`, `lossy` and `language` of `write`.
 
     Example:
         >>> spanloom.merge(spanloom.read("train.jsonl"), spanloom.read("suspects.xlsx"), "merged.jsonl")
     """
     with collecting_inputs() as inputs:
         data, reviewed = list(as_docs(docs)), list(as_docs(corrected))
-    ReviewOutput.checked(output, to, lossy)
+    ReviewOutput.checked(output, to, lossy, language=language)
     result = _merge(data, reviewed, by.lower())
     if output is not None:
-        write(result.docs, output, to, lossy=lossy)
+        write(result.docs, output, to, lossy=lossy, language=language)
     return replace(result, docs=_Guarded(result.docs, inputs))
 
 
@@ -147,10 +148,10 @@ def _merge(data: Sequence[Doc], corrected: Sequence[Doc], by: str) -> Merged:
             complete = labels is not None and result.covers and labels <= set(result.covers)
             docs.append(replace(result, covers=None) if complete else result)
         elif labelling_key(result) == labelling_key(data[target]):
-            docs[target] = as_reviewed(data[target])
+            docs[target] = after_review(data[target], data[target], each)
             confirmed += 1
         else:
-            docs[target] = as_reviewed(result)
+            docs[target] = after_review(data[target], result, each)
             changed.append(differences(data[target], result, target))
     changed.sort(key=lambda change: change.number)
     unreviewed = len(corrected) - len(reviewed)

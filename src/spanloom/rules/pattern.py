@@ -3,13 +3,13 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from spanloom.errors import SpanloomError, quote
-from spanloom.rules.builtin import CHECKS
+from spanloom.rules.builtin import BUILTIN, CHECKS
 from spanloom.rules.dictionary import Dictionary, splits_word
 from spanloom.text.characters import trim
 from spanloom.text.doc import Span, flatten
@@ -75,17 +75,19 @@ class Pattern:
         """The labels that it names."""
         return [name for name in self._names if name not in self.lists]
 
-    def find(self, text: str, beneath: Iterable[Span] = ()) -> Iterator[tuple[int, int, str, float]]:
+    def find(self, text: str, beneath: Iterable[Span] = ()) -> list[tuple[int, int, str, float]]:
         """The start, end, label and score of each span, once. It is no surer than the spans that it holds."""
-        masked = self._masked(text, beneath) if self._names else _Masked(text, range(len(text) + 1), {})
-        found = {}
-        for match in self._search(masked.text, text):
+        masked = self._masked(text, beneath) if self._names else None
+        if not (matches := self._search(masked.text if masked else text, text)):
+            return []
+        found, masked = {}, masked or _Masked(text, range(len(text) + 1), {})
+        for match in matches:
             for label in self.labels:
                 for first, stop in match.spans(0 if self.label else label):
                     held = (masked.scores.get(at, 1.0) for at in range(first, stop)) if self._names else ()
                     start, end = trim(text, masked.offsets[first], masked.offsets[stop])
                     found[start, end, label] = self._scored(text[start:end]) * min(held, default=1.0)
-        return ((start, end, label, score) for (start, end, label), score in found.items() if start < end)
+        return [(start, end, label, score) for (start, end, label), score in found.items() if start < end]
 
     def _scored(self, match: str) -> float:
         if not self.check:
@@ -112,6 +114,10 @@ class Pattern:
             copied, scores[len(offsets) - 1] = span.end, 1.0 if span.score is None else span.score
         offsets += range(copied, len(text))
         return _Masked("".join(characters[at] for at in offsets), [*offsets, len(text)], scores)
+
+    @cached_property
+    def _is_builtin(self) -> bool:
+        return self.expression in BUILTIN.values()
 
     @cached_property
     def _names(self) -> list[str]:
@@ -141,6 +147,8 @@ class Pattern:
             raise self._error(f"{quote(self.expression, 200)} cannot be compiled: {error}.") from None
 
     def _search(self, text: str, shown: str) -> "list[regex.Match[str]]":
+        if self._is_builtin:  # and so linear. The clock would take a fifth of its time
+            return list(self._compiled.finditer(text))
         timeout = limit = PATTERN_SECONDS + PATTERN_SECONDS_A_CHARACTER * len(text)
         while True:
             began = time.thread_time()

@@ -39,6 +39,13 @@ def as_reviewed(doc: Doc) -> Doc:
     return replace(doc, meta=meta)
 
 
+def after_review(draft: Doc, result: Doc, reviews: Sequence[Doc]) -> Doc:
+    """The `result` of reviewing a record. It stays a draft if nobody looked at one of the draft's labels."""
+    labels = {*(draft.covers or ()), *(span.label for span in draft.spans)}
+    unread = labels.difference(*(labels if review.covers is None else review.covers for review in reviews))
+    return noted(result, checksums=_checksums(result)) if unread and is_draft(draft) else as_reviewed(result)
+
+
 def is_draft(doc: Doc) -> bool:
     """Whether the record names the language model that labelled it."""
     return "labelled_by" in _notes(doc)

@@ -11,12 +11,14 @@ from spanloom.model.config import NO_ENCODER, SMALL_ENCODER, Config
 from spanloom.model.folder import ModelFiles
 from spanloom.model.manifest import Training
 from spanloom.networks.backbones.registry import stored_kind
+from spanloom.rules.matching import Rules
 from spanloom.tagging.assembly import assemble
+from spanloom.tagging.packing import with_rules
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.doc import Doc, is_matched
 from spanloom.training.classical.crf import fit_crf
 from spanloom.training.classical.hmm import fit_hmm
-from spanloom.training.classical.rules import fit_rules
+from spanloom.training.classical.rules import fit_rules, without_contradicted
 from spanloom.training.data.corpus import Corpus
 from spanloom.training.data.distant import pseudo_labelled
 from spanloom.training.dev_scores import calibrated_fields, score_on_dev
@@ -69,7 +71,7 @@ def fit_model(
     dev_source = ("held out" if corpus.held_out else "given") if dev else None
     summary = Training(seed=options.seed, dev=dev_source, init=resources.base is not None)
     model = model.updated(**scores, training=notes | summary | model.manifest.training)
-    tagger = Tagger(_with_base_parts(model, resources.base, dev) if resources.base else model)
+    tagger = Tagger(_with_base_parts(model, resources.base, corpus) if resources.base else model)
     if config.model == "rules" and docs:
         warn("the model holds the training data's mentions in the clear. Guard it as you would that data.")
     if options.output is not None and is_main_process():
@@ -94,10 +96,18 @@ def _naming_the_model(options: TrainingOptions, notes: Training, config: Config)
     return replace(options, progress=lambda now: report(replace(now, preset=preset, encoder=encoder)))
 
 
-def _with_base_parts(model: ModelFiles, base: ModelFiles, dev: Sequence[Doc]) -> ModelFiles:
-    """Keep the initial model's rules, and its calibration unless `dev` covers its labels."""
-    heads, base_manifest = model.manifest.heads, base.manifest
+def _with_base_parts(model: ModelFiles, base: ModelFiles, corpus: Corpus) -> ModelFiles:
+    """Keep the initial model's rules, and its calibration unless the dev data covers its labels."""
+    heads, base_manifest, dev = model.manifest.heads, base.manifest, corpus.dev
     if not any(doc.covers is None or set(base_manifest.layout.labels) <= set(doc.covers) for doc in dev):
         heads = tuple(head.updated(calibration=base_manifest.heads[0].calibration) for head in heads)
-    files = {layer.file: base.files[layer.file] for layer in base_manifest.rules}
-    return model.updated(files, heads=heads, rules=base_manifest.rules)
+    model = model.updated(heads=heads)
+    layers = [Rules.from_json(base.files[layer.file]) for layer in base_manifest.rules]
+    for number, (layer, rules) in enumerate(zip(base_manifest.rules, layers, strict=True)):
+        if not layer.forced:  # the ready-made tagger's own, and not the user's
+            needed = {
+                label for above in layers[number + 1 :] for p in above.builders for label in p.builds_on
+            }
+            rules = without_contradicted(rules, [*corpus.train, *dev], needed)
+        model = with_rules(model, rules, forced=layer.forced) if rules else model
+    return model

@@ -14,6 +14,8 @@ from spanloom.rules.builtin import BUILTIN, CHECKS
 from spanloom.rules.matching import Rules
 from spanloom.rules.pattern import Pattern, names_in
 
+STARTERS = Path(__file__).with_name("starters")  # rules files that run on zh, for people to copy
+
 _Lists = dict[str, list[str]]
 
 
@@ -24,7 +26,7 @@ def read_rules(
     encoding: str | None = None,
 ) -> Rules:
     """The file's rules, then the lists given beside it. `encoding` is that of the word lists."""
-    words, patterns, blocked = ({}, [], {}) if path is None else _read(Path(path), encoding)
+    words, patterns, blocked = ({}, [], {}) if path is None else _read(_located(path), encoding)
     for merged, given in (words, dictionary), (blocked, block):
         for label, more in read_word_lists(given, encoding).items():
             merged.setdefault(label, []).extend(more)
@@ -47,6 +49,12 @@ def write_dictionary(words: Mapping[str, Iterable[str]], path: Path) -> None:
         for label in sorted(words):
             lines = (f"    {quoted(word)}," for word in words[label])
             print(f"{quoted(label)} = [", *lines, "]", sep="\n", file=file)
+
+
+def _located(path: PathLike) -> Path:
+    """A starter goes by its name, unless the user has a file of that name."""
+    starters = {file.stem: file for file in STARTERS.glob("*.toml")}
+    return Path(path) if Path(path).is_file() else starters.get(str(path), Path(path))
 
 
 def _read(path: Path, encoding: str | None) -> tuple[_Lists, list[Pattern], _Lists]:

@@ -95,7 +95,7 @@ def _layout(reading: Reading, header: Header, sample: Sequence[DataRow]) -> _Lay
         spans = [*map(header.ours, reserved.SPAN_COLUMNS), noted_column(reserved.SOURCE_COLUMN)]
         ours += [*spans, noted_column(reserved.REVIEW_COLUMN)]
         normalized = {"": _field_columns(header, "")}
-    else:
+    elif not reading.options.keep_columns:
         others = [column for column in range(len(header.cells)) if column not in ours]
         labels = likely_columns(reading, header, sample[:SAMPLE_ROWS], others)
     ours += [column for columns in normalized.values() for column in columns.values()]

@@ -15,6 +15,7 @@ from spanloom.formats.spans import RawSpan, whole_number
 from spanloom.formats.tools.annotations import Annotation, best_annotations
 from spanloom.formats.writing import Writing
 from spanloom.text.doc import Doc, is_matched
+from spanloom.text.drafts import is_draft
 
 _EXPORT_KEYS = ("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time")
 _SAMPLE_RECORDS = 1000  # how far ahead the writer looks for a score
@@ -36,7 +37,7 @@ def read(reading: Reading) -> Iterator[Doc]:
 
 
 def write(docs: Iterable[Doc], writing: Writing) -> None:
-    """Spans from a tagger or a word list are written as predictions, and all others as annotations."""
+    """Spans from a model or a word list are written as predictions, and all others as annotations."""
     first, docs = peek(docs, _SAMPLE_RECORDS)
     predicted = any(span.score is not None for doc in first for span in doc.spans)
     with writing.open() as file:
@@ -46,7 +47,7 @@ def write(docs: Iterable[Doc], writing: Writing) -> None:
                 writing.omit("span meta")
             data = native.to_record(doc, writing.offsets)
             result = [_result(number, span) for number, span in enumerate(data.pop("spans"), 1)]
-            key = "predictions" if predicted or is_matched(doc) else "annotations"
+            key = "predictions" if predicted or is_matched(doc) or is_draft(doc) else "annotations"
             if not doc.labelled:  # the key would still be there after a person had labelled the text
                 del data["covers"]
             task = {"data": data} | ({key: [{"result": result}]} if doc.labelled else {})

@@ -86,7 +86,8 @@ def fold_models(
         progress(f"training model {fold + 1} of {folds}")
         # Warnings about the data were given once, above.
         with catch_warnings(action="ignore", category=SpanloomWarning):
-            rest = [doc for doc in usable if fold_of[doc.text] != fold]
+            # The parts that training cut from a draft with gaps have no fold, and are left out.
+            rest = [doc for doc in usable if fold_of.get(doc.text, fold) != fold]
             train, dev = hold_out(rest, config.dev_share / 2 if config.model == "network" else 0, seed)
             part = replace(corpus, train=train, dev=dev)
             tagger = fit_model(part, config, Resources(), TrainingOptions(seed), {})

@@ -45,13 +45,19 @@ _DOUBTS_OF_PARTIAL = (
     f"[上下大每]个?«(?:{WEEK}|[前后]天|[上下]个?月)|每(?:[年天]|个?月|{WEEK})的?«|[如至]«今|(?:民国|令和|平成)«",
     f"[年月]的?«|[0-9][-/.]«[0-9]+[-/.]|[0-9]»(?:%|(?![日号晚夜周]){MEASURE})|»[日号]?[线楼房床]",
     f"{WEEK}.» ?(?:{_TO}|[、和]) ?[一二三四五六日天](?![起直个])|«{SMALL}[日号]»[之以]?内",
-    f"(?:{_TO}|[几十、])«{SMALL}天",
+    f"(?:{_TO}|[几十、须需应]|至少|出发|起飞|入住|开[会始]|会议|活动|考试|手术|到期|截止|提前)«{SMALL}天",
+    f"(?:[共计住休]|住[宿院]|为期|历时|连续|请假|拘留|出差|停留)«{SMALL}日»",  # a length of time
+    "«(?:[昨今当]|前天)[天日]?(?:晚上?|夜[里间]?)[0-4零一两二三四][点时:]",  # by the calendar, the next day
     _BIRTH,
 )
 # The latest day that fits is wrong for a day that is still to come.
 _FUTURE = (
     r"(?:[将拟订请]|预[计约定付支借]|计划|[定约]于|打算|准备|改[到为至]|截[止至]|有效期|到期)\w{0,6}[: ]?«"
+    r"|»(?:到期|截止|[之以]?前\w{0,4}(?:[付交还缴到]|完成))"
 )
+# In 6月8日王某报警称昨晚…, 昨晚 counts from the report.
+_REPORTED = f"{NUMERAL} ?(?:[日号]|[-/.][0-9]{{1,2}})[^。]{{0,40}}(?:报[警案]|来电|反映|称)[^。]*$"
+_FROM_TODAY = f"大?[昨今前明后]|[上下本这]{{1,2}}个?(?:月|{WEEK})|{SMALL}天"
 _PART_OF_MONTH = f"» ?(?:{NUMERAL}|[初底末]|[上中下]旬|[之以]?[前后]|{_TO}{SMALL}月|[-/.][0-9])|{_TO}«"
 _PART_OF_WEEK = f"»的?(?:[一二三四五六日天1-7初末](?![直起共])|{WEEK})"
 _INEXACT_TIME = (
@@ -91,6 +97,8 @@ def read_date(mention: Mention) -> Fields:
             return False
         if read_day(text, Anchors()) or read_month(text, Anchors()):
             return True
+        if re.match(_FROM_TODAY, text) and anchors.previous != anchors.reference and found(before, _REPORTED):
+            return False
         return not found(marked, *_DOUBTS_OF_PARTIAL) and not _overruled(day, anchors, before, marked)
 
     if day := read_day(span, anchors):

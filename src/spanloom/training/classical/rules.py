@@ -1,11 +1,11 @@
 """A model of rules alone: the user's, and a word list learned from labelled records."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from spanloom.errors import SpanloomError
+from spanloom.errors import SpanloomError, some, warn
 from spanloom.metrics.scores import judged
 from spanloom.model.config import Config
 from spanloom.model.folder import ModelFiles
@@ -16,6 +16,7 @@ from spanloom.tagging.packing import with_rules
 from spanloom.text.doc import OURS, Doc
 
 _LONGEST_POOL = 4  # words are pooled by label and length; longer ones share this length's pool
+_AGREEMENT = 0.9  # a pattern that is right less often than this would only hold a network back
 
 Entry = tuple[str, str]  # a label and a word
 
@@ -30,6 +31,26 @@ def fit_rules(config: Config, docs: Sequence[Doc], given: Rules) -> ModelFiles:
     )
     whole_numbers = sorted(set(rules.labels) - labels_that_cut_numbers(docs))
     return model.updated(parameters=parameters, whole_numbers=whole_numbers)
+
+
+def without_contradicted(rules: Rules, docs: Sequence[Doc], needed: Container[str]) -> Rules:
+    """Leave out the patterns that would overrule these records' labels, unless theirs is `needed`."""
+    verdicts: dict[str, list[bool]] = defaultdict(list)
+    for doc in docs:
+        labelled = {offset for span in doc.spans for offset in range(span.start, span.end)}
+        for span in rules.spans(doc.text):
+            if (
+                doc.covers is None
+                or span.label in doc.covers
+                or labelled.intersection(range(span.start, span.end))
+            ):
+                verdicts[span.label].append(any(span.key == each.key for each in doc.spans))
+    wrong = [label for label, each in verdicts.items() if fmean(each) < _AGREEMENT and label not in needed]
+    if wrong:
+        warn(
+            f"the data does not label what the patterns for {some(wrong)} find, so the model leaves them out."
+        )
+    return replace(rules, patterns=[pattern for pattern in rules.patterns if pattern.label not in wrong])
 
 
 def _scored(given: Rules, docs: Sequence[Doc], min_precision: float) -> Rules:

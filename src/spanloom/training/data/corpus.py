@@ -14,6 +14,7 @@ from spanloom.metrics.checks import FEW_EXAMPLES, label_counts, quick_checks
 from spanloom.model.config import Config, require
 from spanloom.text.characters import trim
 from spanloom.text.doc import Doc, Span, has_matches, is_matched, place
+from spanloom.text.drafts import is_draft
 from spanloom.text.overlaps import Layout
 from spanloom.training.data.distant import without_superseded
 from spanloom.training.data.layout import choose_layout, drop_unassigned
@@ -187,7 +188,9 @@ def hold_out(docs: Sequence[Doc], share: float, seed: int) -> tuple[list[Doc], l
     Training keeps most of the characters, however they are spread over the texts, and half of each label.
     """
     complete = [doc for doc in docs if doc.covers is None and not doc.candidates]  # best for scoring
-    pool = next(filter(_is_large_enough, (complete, docs)), [])
+    pool = next(
+        filter(_is_large_enough, ([doc for doc in complete if not is_draft(doc)], complete, docs)), []
+    )
     texts = list(dict.fromkeys(doc.text for doc in pool))
     wanted = max(round(share * len(texts)), 1) if share else 0
     costs: dict[str, Counter[str | None]] = defaultdict(Counter)  # spans by label; characters at `None`

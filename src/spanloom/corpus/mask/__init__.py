@@ -1,0 +1,1 @@
+"""Hiding names and numbers, so that text can be shared."""
