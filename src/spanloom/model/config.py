@@ -59,6 +59,7 @@ class Config(BaseModel):
     layers: int = Field(1, ge=0, le=16)
     attention_width: int = Field(0, ge=0, le=4096)
     cnn_width: int = Field(0, ge=0, le=4096, multiple_of=2)
+    residual: bool = False
     head: Literal["crf", "softmax", "boundary-type"] = "crf"
     class_weight: float = Field(1.0, ge=0)
     max_vocabulary: int = Field(50_000, ge=1)

@@ -33,7 +33,7 @@ def build_network(
     module = backbone.module()
     width = module.reading(embeddings.width).width if module else embeddings.width
     shape = config.hidden_width, config.layers, config.attention_width, config.cnn_width
-    encoder = Encoder(width, *shape, config.dropout)
+    encoder = Encoder(width, *shape, config.dropout, config.residual)
     heads = [HEADS[config.head](encoder.width, scope.tagset) for scope in layout.scopes]
     second_stage = None
     if types := list(map(len, layout.domains.values())):

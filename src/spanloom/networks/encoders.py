@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+_MAX_DIRECT_DROPOUT = 0.1  # on the path round a residual encoder
+
 
 class BiLSTM(nn.Module):
     """Two one-way LSTMs, the second on rows reversed within their own lengths.
@@ -61,10 +63,20 @@ class SentenceCNN(nn.Module):
 
 
 class Encoder(nn.Module):
-    """BiLSTM layers, with optional self-attention over their states and a CNN over their input."""
+    """BiLSTM layers, with optional self-attention over their states and a CNN over their input.
+
+    A `residual` one adds its result to its input, through a matrix that starts at zero.
+    """
 
     def __init__(
-        self, input_width: int, hidden_width: int, layers: int, attention: int, cnn: int, dropout: float
+        self,
+        input_width: int,
+        hidden_width: int,
+        layers: int,
+        attention: int,
+        cnn: int,
+        dropout: float,
+        residual: bool = False,
     ) -> None:
         super().__init__()
         widths = [input_width, *[2 * hidden_width] * layers]
@@ -72,9 +84,20 @@ class Encoder(nn.Module):
         self.layers = nn.ModuleList(BiLSTM(width, hidden_width) for width in widths[:-1])
         self.attention = SelfAttention(widths[-1], attention) if attention else None
         self.cnn = SentenceCNN(input_width, cnn) if cnn else None
+        self.project: nn.Linear | None = None
+        if residual and (layers or attention or cnn):
+            self.project, self.width = nn.Linear(self.width, input_width, bias=False), input_width
+            nn.init.zeros_(self.project.weight)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        states = inputs = self._drop(inputs)  # (units, rows, width)
+        states = self._states(self._drop(inputs), lengths)  # (units, rows, width)
+        if not self.project:
+            return states
+        added: Tensor = self.project(states)
+        return dropout_at(inputs, min(self.dropout, _MAX_DIRECT_DROPOUT) * self.training) + added
+
+    def _states(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        states = inputs
         for layer in self.layers:
             states = self._drop(layer(states, lengths))
         extras = []

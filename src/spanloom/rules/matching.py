@@ -1,6 +1,7 @@
 """Word lists, patterns and block lists, and the spans that they find."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from operator import attrgetter, itemgetter
 from typing import Self
 
 from spanloom.errors import SpanloomError, quote, some
+from spanloom.rules.builtin import NEED_DIGITS
 from spanloom.rules.dictionary import Dictionary, splits_word
 from spanloom.rules.pattern import Pattern
 from spanloom.text.doc import OURS, Span
@@ -18,6 +20,7 @@ Blocked = Mapping[str, frozenset[str]]  # label -> the strings that are never a 
 _Match = tuple[int, int, float, int, int, str, str]
 _NOTHING: Blocked = {}
 _STORED, _STORED_IF_SET = ("name", "expression", "label", "score"), ("lists", "check")
+_DIGIT = re.compile(r"\d")
 _START = itemgetter(1)
 
 
@@ -65,7 +68,7 @@ class Rules:
 
     def check_names(self, beneath: Iterable[str]) -> None:
         """Refuse a pattern that names something which is neither a list nor among the labels beneath it."""
-        plain = replace(self, patterns=[pattern for pattern in self.patterns if not pattern.builds_on])
+        plain = replace(self, patterns=self._plain)
         known = sorted({*beneath, *plain.labels})
         for pattern in self.builders:
             for name in set(pattern.builds_on).difference(known):
@@ -118,6 +121,15 @@ class Rules:
             entries += [shared[scores[word]] for word in kept]
         return Dictionary(words), entries
 
+    @cached_property
+    def _plain(self) -> list[Pattern]:
+        return [pattern for pattern in self.patterns if not pattern.builds_on]
+
+    @cached_property
+    def _without_digits(self) -> list[Pattern]:
+        """Those that can match in a text with no digit, as most are."""
+        return [pattern for pattern in self._plain if pattern.expression not in NEED_DIGITS]
+
     def _matches(self, text: str, blocked: Blocked) -> list[_Match]:
         dictionary, entries = self._index
         matches: list[_Match] = []
@@ -129,7 +141,7 @@ class Rules:
                 continue
             label, score = entries[number]
             matches.append((start - end, start, -score, number, end, label, "dictionary"))
-        matches += self._found(text, (pattern for pattern in self.patterns if not pattern.builds_on))
+        matches += self._found(text, self._plain if _DIGIT.search(text) else self._without_digits)
         return _unblocked(text, matches, blocked) if blocked else matches
 
     def _found(self, text: str, patterns: Iterable[Pattern], beneath: Sequence[Span] = ()) -> list[_Match]:

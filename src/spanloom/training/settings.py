@@ -33,7 +33,7 @@ PRESETS = Path(__file__).with_name("presets")
 
 MAX_COVERAGE = 0.95
 _WIDTHS = [name for name in Config.model_fields if name.endswith("_width")]
-_SHAPE = {"units", "scheme", "spelling", "layers", "head", "encoder", "encoder_layers", *_WIDTHS}
+_SHAPE = {"units", "scheme", "spelling", "layers", "head", "residual", "encoder", "encoder_layers", *_WIDTHS}
 # Setting one of these asks for bilstm-crf: for its BiLSTM, or for what is built from scratch around it.
 _OF_BILSTM = {"layers", "hidden_width"}
 _FROM_SCRATCH = {*_OF_BILSTM, "spelling", *_WIDTHS} - {"dictionary_width", "typer_width"}
@@ -120,7 +120,7 @@ def with_teacher_scheme(config: Config, teacher: Layout) -> Config:
 
 def with_shape_of(config: Config, base: ModelFiles) -> Config:
     """A warm start keeps the initial model's architecture. The other settings are the new run's."""
-    base_config = {"encoder": NO_ENCODER} | base.manifest.config
+    base_config = {"encoder": NO_ENCODER, "residual": False} | base.manifest.config
     require_float(base, "--init")
     if base.manifest.mention_classifier:
         raise SpanloomError(

@@ -14,6 +14,7 @@ from spanloom import SpanloomError
 from spanloom.networks import losses
 from spanloom.networks.building import load_network
 from spanloom.networks.discriminator import DomainDiscriminator
+from spanloom.networks.encoders import Encoder
 from spanloom.tagging.passages import Passage
 from spanloom.training.neural import loop
 from spanloom.training.neural.hardware import Hardware
@@ -61,10 +62,11 @@ def test_the_attention_preset_builds_and_trains_the_network_that_it_describes(en
     tagger = spanloom.train(THREE, None, "bert-bilstm-attention-crf", settings, encoder=encoder, threads=1)
     network, optimizer = seen[0]
     assert [layer.rightward.hidden_size for layer in network.encoder.layers] == [128, 128]
-    assert weights(tagger)["heads.0.scores.weight"].shape == (1 + 2 * 3, 2 * 128 + 64)  # BIO, and attention
+    assert weights(tagger)["encoder.project.weight"].shape == (32, 2 * 128 + 64)  # with attention
+    assert weights(tagger)["heads.0.scores.weight"].shape == (1 + 2 * 3, 32)  # BIO
     assert (tagger.decoder.windowing.size, limits) == (256, {5})
     assert min(group["lr"] for group in optimizer.param_groups) == pytest.approx(5e-5)
-    states = network.encoder.train()(torch.ones(50, 2, 32), torch.tensor([50, 50]))
+    states = network.encoder.train()._states(torch.ones(50, 2, 32), torch.tensor([50, 50]))
     assert (states == 0).float().mean() == pytest.approx(0.5, abs=0.02)  # dropout
 
     config = with_backbone_defaults(load_config("bert-bilstm-attention-crf"))
@@ -356,3 +358,16 @@ def test_an_encoder_trains_and_tags_on_a_gpu(tune, tmp_path):
     tune(device="cuda", output=tmp_path / "model")
     for device in "cpu", "cuda":
         assert spans(spanloom.load(tmp_path / "model", device=device).tag(TEXT)) == WANT
+
+
+def test_new_layers_over_a_transformer_start_as_the_identity():
+    inputs, lengths = torch.randn(6, 2, 3), torch.tensor([6, 4])
+    assert torch.equal(Encoder(3, 4, 2, 6, 0, 0.5, residual=True).eval()(inputs, lengths), inputs)
+
+
+def test_a_model_from_before_the_residual_path_is_continued_without_one(tune):
+    new, old = (tune(preset="bert-bilstm-crf", settings={"epochs": 1} | s) for s in ({}, {"residual": False}))
+    config = {name: value for name, value in old.model.manifest.config.items() if name != "residual"}
+    stored = spanloom.Tagger(old.model.updated(config=config))
+    continued = spanloom.train(THREE, init=stored, settings={"epochs": 1}, threads=1)
+    assert ["encoder.project.weight" in weights(each) for each in (new, continued)] == [True, False]

@@ -68,7 +68,7 @@ DATE = either(
     + either(*(f"{mark}{_12}{mark}{UP_TO_31}" for mark in ("[-－]", "[/／]", "[.．]")))
     + f"(?![./．／]?{D}|-(?!{YYYY}){D}{{3,9}}+(?![元.])| ?版|[-.]?(?i:rc|beta|alpha))[日号號]?",
     f"(?:(?:{_ANY_YEAR}|{OPEN}{D}{{2}}年) ?)?(?:农历)?{_MONTH}{_IN_MONTH}?(?: ?{_WEEKDAY})?",
-    f"(?:{_ANY_YEAR}的?)?(?:{_FESTIVAL}{_THAT_DAY}?|(?:国庆|中秋|端午|清明|五一|七夕){_THAT_DAY})",
+    f"(?:{_ANY_YEAR}的?)?(?:{_FESTIVAL}{_THAT_DAY}?|(?:国庆|中秋|端午|清明|五一|六一|七夕|双十[一二]){_THAT_DAY})",
     f"{_YEAR}(?![代级]|的?历史){_IN_YEAR}?",
     f"{_NEAR}月(?:{_DAY}|[上中下]旬|{_EDGE})",
     f"(?<![以之加线网马早晚天地海文根基成资样版课剧])(?={_NEAR})"

@@ -110,7 +110,7 @@ def read_date(mention: Mention) -> Fields:
         whole = certain(day, span) and not found(marked, _PART_OF_MONTH)
         return {"month": f"{day.day:%Y-%m}"} if whole else {}
     if (day := read_week(span, anchors)) and certain(day, span) and not found(marked, _PART_OF_WEEK):
-        return {"from": day.day.isoformat(), "to": (day.day + timedelta(6)).isoformat()}
+        return {"from": day.day.isoformat(), "to": (day.day + timedelta(6 - day.day.weekday())).isoformat()}
     for first, last in _ends(span):
         if (day := read_day(first, anchors)) and certain(day, first):
             if read_hours(day.clock, last):

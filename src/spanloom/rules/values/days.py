@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from spanloom.rules.values.clock import CLOCK, PERIOD
+from spanloom.rules.values.festivals import EVE, FESTIVAL, Fits, is_festival, is_lunar
 from spanloom.rules.values.numerals import DIGIT, HAN_DIGIT, NUMERAL, SMALL, as_figures, read_integer
 
 YEARS = range(1000, 2200)
@@ -76,8 +77,9 @@ def read_month(text: str, anchors: Anchors) -> Day | None:
 
 
 def read_week(text: str, anchors: Anchors) -> Day | None:
-    """The Monday of 上周 or 这个星期."""
-    return read_day(f"{text}一", anchors) if re.fullmatch(f".+{WEEK}", text) else None
+    """The Monday of 上周 or 这个星期, or the Saturday of 上周末."""
+    match = re.fullmatch(f"(.+{WEEK})(末?)", text)
+    return read_day(match[1] + ("六" if match[2] else "一"), anchors) if match else None
 
 
 def _tidy(text: str) -> str:
@@ -101,8 +103,22 @@ def _in_year(anchors: Anchors, year: str, month: str, day: str) -> date:
 
 def _without_year(anchors: Anchors, month: str, day: str) -> date:
     wanted = date(2000, _number(month), _number(day))
-    found = _nearest(anchors, lambda each: (each.month, each.day) == (wanted.month, wanted.day))
-    previous = anchors.previous
+    return _yearly(anchors, lambda each: (each.month, each.day) == (wanted.month, wanted.day))
+
+
+def _festival(anchors: Anchors, name: str) -> date:
+    return _yearly(anchors, is_festival(name))
+
+
+def _lunar(anchors: Anchors, month: str, day: str) -> date:
+    found = _yearly(anchors, is_lunar(12 if month == "腊月" else 1, _number(day)))
+    if (_known(anchors.reference) - found).days > 385:  # the latest such month was too short to have it
+        raise _Unknown
+    return found
+
+
+def _yearly(anchors: Anchors, fits: Fits) -> date:
+    found, previous = _nearest(anchors, fits), anchors.previous
     if previous and previous.year != found.year and abs(found - previous).days > 183:
         raise _Unknown  # the previous date suggests another year
     return found
@@ -136,14 +152,14 @@ def _by_count(anchors: Anchors, days: str, side: str) -> date:
     return _known(anchors.previous or anchors.reference) + timedelta(_number(days))
 
 
-def _nearest(anchors: Anchors, fits: Callable[[date], bool]) -> date:
+def _nearest(anchors: Anchors, fits: Fits) -> date:
     """The latest such day that is not after the reference, or the first that can end a range."""
     start, step = (_known(anchors.previous), 1) if anchors.onward else (_known(anchors.reference), -1)
     days = (start + timedelta(step * count) for count in range(_LEAP_CYCLE))
     return _known(next(filter(fits, days), None))
 
 
-def _following(anchors: Anchors, fits: Callable[[date], bool], period: Callable[[date], date]) -> date:
+def _following(anchors: Anchors, fits: Fits, period: Callable[[date], date]) -> date:
     """After 3月5日, 7号 is in March too. `period` gives the start of a day's month or week."""
     latest = _nearest(anchors, fits)
     if not anchors.previous or anchors.onward:
@@ -187,6 +203,10 @@ _READERS: list[tuple[str, str, Callable[..., date]]] = [
     (f"{_TWO}[./]{_TWO}", "year", _without_year),
     (f"(?=0|..-..$){_TWO}-{_TWO}", "year", _without_year),  # 3-5 and 10-12日 may be ranges
     ("(0[0-9])([0-9]{2})", "year", _without_year),
+    # Without 那天 or a time of day, most festivals may mean the whole holiday.
+    (f"({FESTIVAL})节?(?:[那这]一?天|当[天日]|(?=[早晚上中下傍凌夜]))", "year", _festival),
+    (f"({'|'.join(EVE)})", "year", _festival),
+    (f"(?:农历)?(正月|腊月|大年(?=初))初?({SMALL})", "year", _lunar),
     (f"{_NEAR_MONTH}的?({SMALL})", "", _in_month),
     (f"({SMALL})(?=[日号])", "month", _without_month),
     (f"({'|'.join(_STEPS)})个?(?:{WEEK}的?)?{WEEK}({_DAY_OF_WEEK})", "", _in_week),

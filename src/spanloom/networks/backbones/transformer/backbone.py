@@ -40,6 +40,7 @@ class TransformerBackbone(Backbone):
 
     defaults: ClassVar[Mapping[str, Any]] = {
         **dict.fromkeys(("unit_width", "bigram_width", "spelling_width", "shape_width"), 0),
+        "residual": True,  # new layers would scramble its states, until they had learnt to pass them on
         "dropout": 0.1,
         "averaging": 0.0,
         "learning_rate": 1e-3,
