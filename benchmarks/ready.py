@@ -62,7 +62,8 @@ def masking(folders: Folders) -> Iterator[str]:
     numbers = dict.fromkeys(("电话", "身份证号", "车牌"), "numbers")
     yield f"untidy texts: {_hidden_shares(list(untidy('test')), people | numbers)}"
     hosts = [doc.text for doc in _gold(folders, "People's Daily")]
-    yield f"numbers planted in People's Daily: {_hidden_shares(list(_planted(hosts)), {'N': 'numbers'}).split(',')[0]}"
+    shares = _hidden_shares(list(_planted(hosts)), {"N": "numbers"})
+    yield f"planted in People's Daily: {shares.partition(',')[0]}"
 
 
 def starters(_: Folders) -> Iterator[str]:
@@ -154,11 +155,9 @@ def _seconds(arguments: list[str]) -> float:
     return median(times)
 
 
-def _hidden_shares(gold: Sequence[Doc], kinds: dict[str, str], **options: object) -> str:
+def _hidden_shares(gold: Sequence[Doc], kinds: dict[str, str]) -> str:
     hidden, total = Counter(), Counter()
-    for doc, masked in zip(
-        gold, spanloom.mask([doc.text for doc in gold], style="stars", **options), strict=True
-    ):
+    for doc, masked in zip(gold, spanloom.mask([doc.text for doc in gold], style="stars"), strict=True):
         others = {at for at, character in enumerate(doc.text) if character != "*"}
         for span in (span for span in doc.spans if span.label in kinds):
             others -= set(range(span.start, span.end))
@@ -187,5 +186,7 @@ def _planted(texts: Sequence[str]) -> Iterator[Doc]:
             if dice.random() < 0.1
             else number
         )
-        at = dice.choice([at for at in range(len(text) + 1) if not re.search(r"\d", text[max(at - 1, 0) : at + 1])])
+        at = dice.choice(
+            [at for at in range(len(text) + 1) if not re.search(r"\d", text[max(at - 1, 0) : at + 1])]
+        )
         yield Doc(text[:at] + number + text[at:], [Span(at, at + len(number), "N")])
