@@ -171,3 +171,14 @@ def test_a_stopped_comparison_stops_its_training(file, tmp_path, number):
         status = Path("/proc", wait_for(children.read_text).split()[0], "status")
         process.send_signal(number)
     wait_for(lambda: not status.exists() or "zombie" in status.read_text())
+
+
+def test_an_earlier_output_is_replaced_though_it_is_named_like_a_file_of_tags(cli, file):
+    source, earlier = file("岑望舒在青崖镇\n", "in.txt"), file("an earlier result\n", "out.txt")
+    assert cli("convert", source, "-o", earlier).status == 0
+    assert "岑望舒" in earlier.read_text("utf-8")
+
+
+def test_a_real_file_of_tags_is_never_replaced(cli, file):
+    source, tags = file("闻 澈 到\n" * 3, "in.txt"), file("B-PER I-PER O\n" * 3, "out.txt")
+    assert "overwrite the input" in cli("convert", source, "-o", tags).err

@@ -58,6 +58,16 @@ def collecting_inputs() -> Iterator[list[Path]]:
         inputs += [file.absolute() for file in files.inputs.values() if isinstance(file, Path)]
 
 
+@contextmanager
+def glancing() -> Iterator[None]:
+    """A file that the block opens only to see what it is does not become an input."""
+    token = _current.set(None)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
 def having_read(inputs: Iterable[Path], results: Iterable[Result]) -> Iterator[Result]:
     """Lazy results, whose earlier inputs are also those of the command that consumes them."""
     for file in inputs:

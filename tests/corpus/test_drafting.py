@@ -10,6 +10,7 @@ import sys
 import threading
 import traceback
 from contextlib import ExitStack
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
@@ -318,7 +319,9 @@ def test_ctrl_c_does_not_wait_for_a_reply_and_the_rerun_resumes(serve, cli, file
     server = serve(answer)
     raw = file("1\n2\n3\n4\n")
     words = ["annotate", str(raw), *arguments(server), "--llm-concurrency", "1", "-o", "out.jsonl"]
-    with subprocess.Popen([sys.executable, "-m", "spanloom", *words], stderr=subprocess.PIPE) as process:
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+    command = [sys.executable, "-m", "spanloom", *words]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heeding) as process:
         try:
             assert stuck.wait(120)
             os.kill(process.pid, signal.SIGINT)

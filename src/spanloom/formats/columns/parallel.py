@@ -13,6 +13,7 @@ from spanloom.formats.columns.intents import with_intents
 from spanloom.formats.options import ReadOptions
 from spanloom.formats.reading import Line, Reading
 from spanloom.formats.tokens import Sentence, cached_tag, tagged_docs, with_tag_names
+from spanloom.guard import glancing
 from spanloom.text.doc import Doc
 
 # The names of two files differ in one word, as train.words.txt and train.tags.txt do.
@@ -72,7 +73,8 @@ def _is_tag_file(path: Path) -> bool:
     if path.name == "seq.out":
         return True
     try:
-        lines = [_items(line) for line in Reading(path, ReadOptions()).sample]
+        with glancing():
+            lines = [_items(line) for line in Reading(path, ReadOptions()).sample]
     except SpanloomError:
         return False
     tags = [item for items in lines for item in items]
