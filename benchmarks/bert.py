@@ -16,9 +16,6 @@ PRESETS = "bert", "bert-crf", "bert-bilstm-crf", "bert-bilstm-attention-crf"
 _TWICE = {"settings": {"epochs": 2}}
 COMPARED = {f"{preset} for two epochs": {"preset": preset} | _TWICE for preset in PRESETS}
 COMPARED["bert-crf on DistilBERT for two epochs"] = {"preset": "bert-crf", "encoder": DISTILBERT} | _TWICE
-_DEEPEST = {"preset": PRESETS[-1], "encoder": DISTILBERT}
-COMPARED[f"{PRESETS[-1]} on DistilBERT"] = _DEEPEST
-COMPARED[f"{PRESETS[-1]} on DistilBERT at a higher rate"] = _DEEPEST | {"settings": {"learning_rate": 0.004}}
 TEACHER = "bert-crf for one epoch"
 _OPTIONS = COMPARED | {
     "bert-crf": {"preset": "bert-crf"},
