@@ -29,6 +29,10 @@ def replacing_file(path: PathLike) -> Iterator[Path]:
             yield from _replacing(target)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("SPANLOOM_CACHE") or Path.home() / ".cache" / "spanloom")
+
+
 def check_output(path: PathLike) -> None:
     """Refuse a file that cannot or must not be written. A slow command calls this before it starts."""
     if (target := Path(path)).is_dir():

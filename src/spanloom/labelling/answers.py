@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spanloom.errors import SpanloomError
 from spanloom.formats.json.records import Record
-from spanloom.labelling.records import HELD_OUT, as_doc, encoded, is_draft, key_of
+from spanloom.labelling.records import HELD_OUT, as_doc, encoded, is_unreviewed, key_of
 from spanloom.labelling.workspace import Workspace
 from spanloom.text.drafts import notes_of
 
@@ -97,7 +97,7 @@ class Answers:
             raise SpanloomError(
                 f'{where} is not a JSON record in UTF-8 with a "text" and "spans". {remedy}'
             ) from None
-        if is_draft(record):
+        if is_unreviewed(record):
             raise SpanloomError(
                 f"{where} was not labelled by a person. To review this file, give it as the pool, "
                 "and choose another -o."

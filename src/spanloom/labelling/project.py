@@ -15,7 +15,7 @@ from spanloom.formats.json.records import Record
 from spanloom.labelling.answers import Answers
 from spanloom.labelling.learning import FIRST_TRAINING, Job, Learned, Point, last_learned
 from spanloom.labelling.pool import Pool
-from spanloom.labelling.records import HELD_OUT, SpanKey, accepted, as_doc, is_draft, key_of
+from spanloom.labelling.records import HELD_OUT, SpanKey, accepted, as_doc, is_unreviewed, key_of
 from spanloom.labelling.suggestions import Models, suggest
 from spanloom.labelling.turns import HOLD_SECONDS, Turns
 from spanloom.labelling.workspace import Workspace
@@ -245,7 +245,9 @@ class Project:
         # The person was not asked about a label that another tab has just added, or that --labels left out.
         covers = [label for label in self.labels if label in shown]
         original = self.pool.record(record["text"]) if record["text"] in self.pool else record
-        in_part = original.get("covers") and not is_draft(original)  # its data has labels beyond the pool's
+        in_part = original.get("covers") and not is_unreviewed(
+            original
+        )  # its data has labels beyond the pool's
         complete = covers == self.labels and known.issuperset(self.pool.labels) and not in_part
         if record["text"] in self.answers.records:
             held_out = bool(notes_of(record).get(HELD_OUT))

@@ -26,7 +26,7 @@ def as_doc(record: Record) -> Doc:
     return Doc(record["text"], spans, covers=record.get("covers"), weight=record.get("weight", 1.0))
 
 
-def is_draft(record: Record) -> bool:
+def is_unreviewed(record: Record) -> bool:
     """Whether a program labelled it, or nobody did."""
     return (
         record.get("covers") == []

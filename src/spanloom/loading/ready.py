@@ -4,6 +4,7 @@ Its folder has its weights in 16 bits, and leaves out what it shares with the sm
 """
 
 import os
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -34,10 +35,10 @@ def names_ready_tagger(path: PathLike) -> bool:
     )
 
 
-def ready_model(folder: Path = FOLDER) -> ModelFiles:
+def ready_model() -> ModelFiles:
     """The whole model, as `Tagger.save` would write it."""
     try:
-        model, encoder = ModelFiles.read(folder), safetensors.numpy.load_file(_ENCODER)
+        model, encoder = ModelFiles.read(FOLDER), safetensors.numpy.load_file(_ENCODER)
     except (SpanloomError, OSError, safetensors.SafetensorError) as error:
         raise SpanloomError(f"the tagger {READY} is missing or damaged. Install spanloom again.") from error
     weights = model.weights() | {name: encoder[stored] for name, stored in _SHARED_WEIGHTS.items()}
@@ -55,6 +56,7 @@ def ready_patterns() -> Rules:
     return read_rules(FOLDER.with_name("zh.toml"))
 
 
+@cache
 def ready_folding() -> Folding:
     """The standard folding, without the library that makes it."""
     return ModelFiles.read(FOLDER).manifest.folding or Folding()

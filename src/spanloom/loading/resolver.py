@@ -1,13 +1,12 @@
 """Opening a model. Only a hub's model or a GPU needs the training libraries, which are imported then."""
 
 import hashlib
-import os
 from pathlib import Path
 
 from safetensors import SafetensorError
 
 from spanloom.errors import SpanloomError
-from spanloom.files import PathLike
+from spanloom.files import PathLike, cache_folder
 from spanloom.loading.ready import names_ready_tagger, ready_model
 from spanloom.model.folder import MANIFEST, ModelFiles, require_float
 from spanloom.model.manifest import FORMAT
@@ -71,8 +70,7 @@ def _converted(name: str) -> Path:
     source = Path(name).expanduser()
     files = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in sorted(source.resolve().glob("*"))]
     key = hashlib.sha256(repr((FORMAT, _CONVERSION, files or name)).encode()).hexdigest()[:12]
-    home = os.environ.get("SPANLOOM_CACHE") or Path.home() / ".cache" / "spanloom"
-    folder = Path(home, f"{source.name}-{key}")
+    folder = cache_folder() / f"{source.name}-{key}"
     if not (folder / MANIFEST).exists():
         from spanloom.networks.backbones.transformer.hub import require_transformers
 

@@ -17,8 +17,8 @@ def write_page(docs: Sequence[Doc], masking: Masking, path: PathLike) -> None:
     shown = [list(masking.shown(doc)) for doc in docs]
     budget, records = PageBudget(), []
     for number in sorted(range(len(docs)), key=lambda n: not any(each.near_misses for each in shown[n])):
-        views = [(each.column, _view(each, masking), each.near_misses) for each in shown[number]]
-        if budget.take(*(view for _, view, _ in views)):
+        views = [(each.column, _view(each, masking)) for each in shown[number]]
+        if budget.take(*(view for _, view in views)):
             records.append((number, docs[number], views))
     everything = [each for strings in shown for each in strings]
     render(

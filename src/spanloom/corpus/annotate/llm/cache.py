@@ -2,19 +2,18 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 import threading
-from pathlib import Path
 
 from spanloom.errors import SpanloomError
+from spanloom.files import cache_folder
 
 
 class Cache:
     """Each reply is committed as it comes. Threads and processes may share the file."""
 
     def __init__(self) -> None:
-        home = Path(os.environ.get("SPANLOOM_CACHE") or Path.home() / ".cache" / "spanloom")
+        home = cache_folder()
         home.mkdir(parents=True, exist_ok=True)
         self.path = home / "replies.sqlite"
         self.path.touch(0o600)  # replies quote the texts
