@@ -102,6 +102,32 @@ def test_where_a_match_ends(name, text, expected):
     assert found(name, text) == expected
 
 
+@pytest.mark.parametrize("before", ["", " ", "第一章 总则\n"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("1.1 交通费", "2.3 住宿", "1.1交通费", "１．１ 目的", "3.15 附则", "2.1 早餐", "1.1日常管理"),
+        *("2.1 飞机票", "2.2 国内出差", "4.1 出差申请", "1.1 交通费……12", "1.1 交通费 1.2 住宿"),
+        *("1.2 本制度适用于全体员工。", "2.3 住宿费每晚不得超过300元", "2.4 员工应在返回后报销"),
+    ],
+)
+def test_a_sections_number_is_no_date(before, line):
+    assert found("datetime", f"{before}{line}\n打车35元") == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("3.15| 去北京出差", "1.1日|", "1.1号| 交通费", "3.05| 住宿", "3/5| 住宿", "3.5-3.7| 住宿"),
+        *("2.3| 住宿费300元", "2.3| 住宿 300", "2.3| 公交2元", "2.3| 标准间两百"),
+        *("3.5|打车", "3.5| 北京出差"),
+        *("3.5| 北京到上海高铁", "3.5| 去北京谈管理办法", "3.5| 下午审批", "3.5|晚住宿", "3.5| 手机丢了"),
+    ],
+)
+def test_a_short_date_opens_a_line_that_tells_of_an_event(line):
+    assert found("date", line.replace("|", "")) == [line.partition("|")[0]]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "value"),
     [

@@ -55,8 +55,29 @@ _THAT_DAY = "(?:那一?天|这一?天|当[天日]|期间|前夕)"
 _RELEASE = f"(?<={VERSION}|[A-Za-z][- ](?<!(?i:\\b(?:on|to|from|since|until|by|date)) )){YYYY}[.．]"
 # 3.5 and 3/5 are more often a number and a fraction, so they need a date's place or a date's word.
 _SHORT = f"{_12}[.．/／]{UP_TO_31}"
-_SHORT_DATE = f"(?={_SHORT})(?<![A-Za-z¥￥$]|{D}[.．/／]?)" + either(
-    f"{_SHORT}(?:[日号號](?![线楼元])|(?= ?(?:[早晚]|[上中下]午|凌晨|[(（]?{_WEEKDAY})))",
+_DAY_WORD = "(?:日(?![元常志])|[号號](?![线楼码]))"
+# At a line's start 1.1 numbers a section, unless the line tells of something that happened and sets no rule.
+_JOURNEY = "(?:[去赴]|[飞飛](?![机機行])|前往|返?回(?![避收执])|入住)"
+_EVENT = either(
+    _JOURNEY,
+    f"(?<![.．…]|{D}){D}(?:{D}|(?:[.．]{D}{{1,2}})?[元块塊万点])|[{NUMERALS}][元块塊百千]",
+    "(?<![为除])了(?!解)|(?<![达得签做迟])到(?![账期岗])|(?<![申邀])[请請](?![假示])|(?<!购)[买買]",
+    "(?<=\\p{Han})(?<![内外境公])出差|打[车車的]|聚餐|开会|报[警案]|被[盗骗偷抢]",
+    _FESTIVAL,
+)
+_RULE = either(
+    "规定|制度|办法|流程|原则|范围|适用|申请|审批|管理|标准(?![间房])|按照|严禁|禁止|上限|限额",
+    "(?<![供反响])应(?![酬聘])|[须須]|不[得予]|超过|每[人天晚日月]|以[内下]",
+)
+_IN_SENTENCE = "[^\n。]{0,40}?"
+_SECTION = (
+    f"(?<=(?:^|\n) ?){D1_9}{D}?[.．]{D1_9}{D}?+"
+    f"(?!{_DAY_WORD}|[-－~～—–至到早晚]"
+    f"| ?(?:[早晚][上{NUMERALS}]|[早晚]{D}|[上中下]午|凌晨|[(（]?{_WEEKDAY}|{_JOURNEY}))"
+    f"(?:(?={_IN_SENTENCE}{_RULE})|(?!{_IN_SENTENCE}{_EVENT}))"
+)
+_SHORT_DATE = f"(?={_SHORT})(?<![A-Za-z¥￥$]|{D}[.．/／]?)(?!{_SECTION})" + either(
+    f"{_SHORT}(?:{_DAY_WORD}|(?= ?(?:[早晚]|[上中下]午|凌晨|[(（]?{_WEEKDAY})))",
     f"(?!(?<=。){_SHORT} )"  # the number of a clause
     f"(?<=(?:^|[\n。；;，]|(?<!{D}),|日期[:：是为]?|时间[:：是为]?) ?){_SHORT}"
     f"(?:[-－~～—–至到]{_SHORT})?{_NO_QUANTITY}(?=[ ，,]?(?![的以左为是])\\p{{Han}})",
