@@ -128,7 +128,7 @@ class Rules:
     @cached_property
     def _without_digits(self) -> list[Pattern]:
         """Those that can match in a text with no digit, as most are."""
-        return [pattern for pattern in self._plain if pattern.expression not in NEED_DIGITS]
+        return [pattern for pattern in self._plain if pattern.builtin not in NEED_DIGITS]
 
     def _matches(self, text: str, blocked: Blocked) -> list[_Match]:
         dictionary, entries = self._index

@@ -71,6 +71,11 @@ class Pattern:
         return [self.label] if self.label else list(self._compiled.groupindex)
 
     @cached_property
+    def builtin(self) -> str | None:
+        """The built-in pattern that it is. A stored name would not do: its expression may be any other."""
+        return next((name for name, expression in BUILTIN.items() if expression == self.expression), None)
+
+    @cached_property
     def builds_on(self) -> list[str]:
         """The labels that it names."""
         return [name for name in self._names if name not in self.lists]
@@ -116,10 +121,6 @@ class Pattern:
         return _Masked("".join(characters[at] for at in offsets), [*offsets, len(text)], scores)
 
     @cached_property
-    def _is_builtin(self) -> bool:
-        return self.expression in BUILTIN.values()
-
-    @cached_property
     def _names(self) -> list[str]:
         return names_in(self.expression)
 
@@ -147,7 +148,7 @@ class Pattern:
             raise self._error(f"{quote(self.expression, 200)} cannot be compiled: {error}.") from None
 
     def _search(self, text: str, shown: str) -> "list[regex.Match[str]]":
-        if self._is_builtin:  # and so linear. The clock would take a fifth of its time
+        if self.builtin:  # and so linear. The clock would take a fifth of its time
             return list(self._compiled.finditer(text))
         timeout = limit = PATTERN_SECONDS + PATTERN_SECONDS_A_CHARACTER * len(text)
         while True:

@@ -17,7 +17,7 @@ BUILTIN = {
     "email": identifiers.EMAIL,
     "plate": identifiers.PLATE,
 }
-NEED_DIGITS = {BUILTIN[name] for name in ("phone", "id-number", "card-number", "plate")}
+NEED_DIGITS = "phone", "id-number", "card-number", "plate"
 
 # Each test of a check digit, and the score of a match that fails it. Far fewer numbers have the form of an
 # identity number than of a card's, so that form is the better evidence.
