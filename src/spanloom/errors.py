@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from importlib.util import find_spec
 
 
@@ -35,6 +35,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> SpanloomError:
     nearest = difflib.get_close_matches(name.lower(), choices, n=1)
     remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
     return SpanloomError(f"unknown {kind} {name!r}. {remedy}")
+
+
+def check_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
 
 
 def count(number: int, noun: str) -> str:

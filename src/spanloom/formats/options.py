@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from spanloom.errors import SpanloomError, unknown
+from spanloom.errors import SpanloomError, check_known, unknown
 from spanloom.text.schemes import scheme_named
 
 OFFSETS = ("code-points", "utf-16")
@@ -73,10 +73,7 @@ class ReadOptions:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "ReadOptions":
-        known = [option.name for option in fields(cls)]
-        for name in options:
-            if name not in known:
-                raise unknown("reading option", name, known)
+        check_known("reading option", options, [option.name for option in fields(cls)])
         return cls(**options)
 
     def __post_init__(self) -> None:
@@ -98,8 +95,7 @@ class ReadOptions:
             raise TypeError(f"covers must be a list of labels, such as [{self.covers!r}]")
         if isinstance(self.tag_names, str):
             raise TypeError('tag_names must be a list of tags, such as ["O", "B-PER", "I-PER"]')
-        for part in self.span_keys.keys() - SPAN_PARTS:
-            raise unknown("part of a span", part, SPAN_PARTS)
+        check_known("part of a span", self.span_keys, SPAN_PARTS)
         for old, new in self.rename.items():
             if not isinstance(new, str) or not new.strip():
                 raise SpanloomError(f"--rename gives {old} the name {new!r}, which cannot be a label.")

@@ -17,7 +17,7 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from spanloom.errors import SpanloomError, unknown
+from spanloom.errors import SpanloomError, check_known
 from spanloom.formats.json import native
 from spanloom.rules.values.normalize import normalize
 from spanloom.rules.values.reference import day_in
@@ -149,9 +149,10 @@ def _parse_tag_request(max_texts: int, value: Any) -> OneText | ManyTexts:
 
 
 def _kinds(body: OneText | ManyTexts, settings: Settings, labels: Sequence[str]) -> Mapping[str, str]:
-    for label in body.normalize or ():
-        if label not in labels:
-            raise HTTPException(404, f"normalize: {unknown('label', label, labels)}")
+    try:
+        check_known("label", body.normalize or (), labels)
+    except SpanloomError as error:
+        raise HTTPException(404, f"normalize: {error}") from None
     return settings.normalize if body.normalize is None else body.normalize
 
 
@@ -173,6 +174,7 @@ def _encode_results(
 
 
 def _references(reference: str | None, records: Sequence[Mapping[str, Any]]) -> Iterator[date | None]:
+    """Unlike `with_references`, it gives no warning, which would put a user's values in the log."""
     if (day := day_in(reference)) or reference is None:
         return repeat(day, len(records))
     if records and not any(reference in record for record in records):

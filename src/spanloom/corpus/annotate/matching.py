@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from spanloom.corpus.annotate.sample import balanced_sample
-from spanloom.errors import SpanloomError, some, unknown, warn
+from spanloom.errors import SpanloomError, check_known, some, warn
 from spanloom.files import PathLike
 from spanloom.formats.inputs import as_docs
 from spanloom.formats.resources.rules_file import read_rules
@@ -51,8 +51,7 @@ def matched(
         )
     matcher.check_names(())
     trusted = frozenset([trust] if isinstance(trust, str) else trust)
-    for label in sorted(trusted.difference(labels)):
-        raise unknown("label", label, labels)
+    check_known("label", sorted(trusted), labels)
     if listed is None:
         domains = {label: domain for label in labels if (domain := written_domain(label))}
     else:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from spanloom.errors import SpanloomError, unknown
+from spanloom.errors import SpanloomError, check_known
 from spanloom.files import PathLike
 from spanloom.formats.resources.rules_file import read_rules
 from spanloom.formats.resources.vectors import read_vectors
@@ -75,9 +75,7 @@ def make_experiments(
     resources: Mapping[str, Resource],
     docs: Sequence[Doc],
 ) -> list[Experiment]:
-    for name in settings:
-        if name not in Config.model_fields:
-            raise unknown("setting", name, Config.model_fields)
+    check_known("setting", settings, Config.model_fields)
     if "dev_share" in settings:
         raise SpanloomError("every preset gets the same dev set, so dev_share does not apply. Use --dev.")
     if "model" in settings:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 
-from spanloom.errors import quote, unknown
+from spanloom.errors import check_known, quote, unknown
 from spanloom.rules.cues import DITTO
 from spanloom.rules.values.amounts import read_money
 from spanloom.rules.values.dates import read_date, read_time, still_holds
@@ -52,9 +52,8 @@ def normalize(docs: Iterable[Doc], kinds: Mapping[str, str], reference: Referenc
 
 
 def check_kinds(kinds: Mapping[str, str], labels: Collection[str]) -> None:
-    for label, kind in kinds.items():
-        if label not in labels:
-            raise unknown("label", label, labels)
+    check_known("label", kinds, labels)
+    for kind in kinds.values():
         if kind.lower() not in _READERS:
             raise unknown("kind of value", kind, _READERS)
 
