@@ -1,50 +1,80 @@
 """Each character's probability of being inside an entity, summed over all the spans that could hold it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spanloom.chain import Scores, expectations
-from spanloom.tagging.decoder import Decoder
+from spanloom.guard import having_read
+from spanloom.rules.matching import Blocked
+from spanloom.tagging.decoder import Decoded, Decoder
 from spanloom.tagging.heads import Head
 from spanloom.tagging.passages import Passage
-from spanloom.tagging.pipeline import GROUP_CHARACTERS, in_order
-from spanloom.text.chunks import chunks
+from spanloom.tagging.scorers.protocols import Output
+from spanloom.tagging.tagger import Tagger
+from spanloom.text.doc import Doc
 from spanloom.text.units import Indices
-from spanloom.text.windows import Window
 
 
-def inside_probabilities(
-    decoder: Decoder, texts: Sequence[str], labels: Sequence[str], threads: int = 1
-) -> list[Scores]:
-    """(characters, labels) for each text. They are not calibrated.
+def tag_with_inside(
+    tagger: Tagger, texts: Sequence[str], labels: Sequence[str]
+) -> Iterator[tuple[Doc, Scores]]:
+    """Each text as it is tagged, and its probabilities (characters, labels). They are not calibrated.
 
     A two-stage model's detector counts only if all the labels of its domain are asked for.
     """
+    decoder = None
+    if tagger.decoder:
+        parts = {each.name: getattr(tagger.decoder, each.name) for each in fields(Decoder)}
+        decoder = _InsideDecoder(**parts, labels=labels)
+    docs = replace(tagger.pipeline, decoder=decoder)(texts, tagger.threads)
+    for doc in having_read(tagger.model.inputs, docs):
+        inside = np.zeros((len(doc.text), len(labels)), np.float32)
+        if decoder:
+            for start, end, own_start, own_end in decoder.windowing(doc.text):
+                window = decoder.inside[doc.text[start:end]]
+                inside[own_start:own_end] = window[own_start - start : own_end - start]
+        yield doc, inside
 
-    def by_label(head: Head, emissions: Scores, lengths: Indices) -> Scores:
+
+@dataclass(frozen=True)
+class _InsideDecoder(Decoder):
+    """Keeps each passage's probabilities by its text. They and the spans share one run of the scorer."""
+
+    labels: Sequence[str] = ()
+    inside: dict[str, Scores] = field(default_factory=dict)
+
+    def __call__(
+        self, passages: Sequence[Passage], given_words: bool = False, blocked: Blocked | None = None
+    ) -> list[Decoded]:
+        outputs: list[Output[Scores]] = []
+
+        def record(ids: Mapping[str, NDArray[np.int32]], lengths: Indices) -> Output[Scores]:
+            outputs.append(self.scorer(ids, lengths))
+            return outputs[-1]
+
+        self._keep(passages, np.max(replace(self, scorer=record).per_unit(passages, self._by_label), axis=0))
+        # The same passages make the same batches, in the same order.
+        replaying = replace(self, scorer=lambda *_: outputs.pop(0))
+        return Decoder.__call__(replaying, passages, given_words, blocked)
+
+    def _by_label(self, head: Head, emissions: Scores, lengths: Indices) -> Scores:
         names = head.scope.labels
         if head.scope.domain:
-            names = names[:1] if set(names) <= set(labels) else ("",)
+            names = names[:1] if set(names) <= set(self.labels) else ("",)
         tags = np.array([*names, ""])[head.tagset.label_of]
         marginals = expectations(head.chain, emissions, lengths, with_transitions=False).units
-        summed: Scores = marginals @ (tags[:, None] == np.array(labels)).astype(np.float32)
+        summed: Scores = marginals @ (tags[:, None] == np.array(self.labels)).astype(np.float32)
         return summed
 
-    def score(group: list[tuple[int, Window]]) -> Iterator[tuple[int, Indices, Scores]]:
-        passages = [Passage.of(texts[number], window) for number, window in group]
-        units, by_unit = decoder.featurizer(passages)[0], np.max(decoder.per_unit(passages, by_label), axis=0)
-        for (number, window), low, high in zip(group, units.bounds, units.bounds[1:], strict=False):
-            own = np.arange(window.own_start, window.own_end) - window.start
-            unit = low + np.searchsorted(units.ends[low:high], own, "right")
+    def _keep(self, passages: Sequence[Passage], by_unit: Scores) -> None:
+        units = self.featurizer(passages)[0]
+        for passage, low, high in zip(passages, units.bounds, units.bounds[1:], strict=False):
+            unit = low + np.searchsorted(units.ends[low:high], np.arange(len(passage.text)), "right")
             covered = np.flatnonzero(unit < high)
-            covered = covered[units.starts[unit[covered]] <= own[covered]]
-            yield number, window.own_start + covered, by_unit[unit[covered]].reshape(-1, len(labels))
-
-    windows = ((number, window) for number, text in enumerate(texts) for window in decoder.windowing(text))
-    groups = chunks(windows, GROUP_CHARACTERS, lambda each: each[1].end - each[1].start)
-    results = [np.zeros((len(text), len(labels)), np.float32) for text in texts]
-    for scored in in_order(lambda group: list(score(group)), groups, threads):
-        for number, characters, probabilities in scored:
-            results[number][characters] = probabilities
-    return results
+            covered = covered[units.starts[unit[covered]] <= covered]
+            inside = np.zeros((len(passage.text), len(self.labels)), np.float32)
+            inside[covered] = by_unit[unit[covered]].reshape(-1, len(self.labels))
+            self.inside[passage.text] = inside

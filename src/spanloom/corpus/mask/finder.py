@@ -12,7 +12,7 @@ import numpy as np
 from spanloom.chain import Scores
 from spanloom.loading.ready import ready_patterns
 from spanloom.rules.matching import Rules
-from spanloom.tagging.inside import inside_probabilities
+from spanloom.tagging.inside import tag_with_inside
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.characters import trim
 from spanloom.text.doc import Doc, Span
@@ -93,14 +93,7 @@ class Finder:
     threshold: float  # a character with this probability of being inside an entity is hidden
 
     def __call__(self, texts: Sequence[str]) -> Iterator[Finds]:
-        decoder = self.tagger.decoder
-        inside = (
-            inside_probabilities(decoder, texts, self.labels, self.tagger.threads)
-            if decoder
-            else [np.zeros((len(text), len(self.labels)), np.float32) for text in texts]
-        )
-        for doc, probabilities in zip(self.tagger.tag_many(texts), inside, strict=True):
-            yield self._finds(doc, probabilities)
+        return (self._finds(*tagged) for tagged in tag_with_inside(self.tagger, texts, self.labels))
 
     def _finds(self, tagged: Doc, inside: Scores) -> Finds:
         text, matches = tagged.text, self._patterns.spans(tagged.text)
