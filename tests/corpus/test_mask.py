@@ -1,7 +1,9 @@
 import json
 import re
 import zipfile
+from dataclasses import replace
 from datetime import date
+from decimal import Decimal
 
 import openpyxl
 import pytest
@@ -273,3 +275,75 @@ def test_the_page_shows_stand_ins_and_near_misses(mask, tmp_path):
     page = (tmp_path / "page.html").read_text("utf-8")
     assert re.search(r'&lt;b&gt;<mark[^>]*data-value="\[人名1]"[^>]*>王小兰', page)
     assert re.search('<mark[^>]*class="doubtful"', page)
+
+
+def test_the_network_reads_each_text_once(mask):
+    tagger, read = spanloom.load("zh"), []
+    scorer = tagger.decoder.scorer
+
+    def counting(ids, lengths):
+        read.extend(lengths.tolist())
+        return scorer(ids, lengths)
+
+    tagger.decoder = replace(tagger.decoder, scorer=counting)
+    assert texts(mask(["王小兰住在杭州", "好"], model=tagger)) == ["[人名1]住在[地名1]", "好"]
+    assert sorted(read) == [1, 7]
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx", "out.parquet", "out/"])
+def test_a_sheet_with_no_rows_keeps_its_columns(cli, file, tmp_path, output):
+    path = file("编号,内容,王小兰的意见\n", "in.csv")
+    cli("mask", path, "--text-column", "内容", "-o", f"{tmp_path}/{output}", "--report", tmp_path / "r.html")
+    written, headings = tmp_path / output, ("编号", "内容", "[人名1]的意见")
+    if output == "out.xlsx":
+        assert list(openpyxl.load_workbook(written).active.values) == [headings]
+    elif output == "out.parquet":
+        table = pytest.importorskip("pyarrow.parquet").read_table(written)
+        assert (table.column_names, len(table)) == (["编号", "[人名1]的意见", "text"], 0)
+    else:
+        written = written / "in.csv" if written.is_dir() else written
+        assert written.read_text("utf-8-sig") == ",".join(headings) + "\n"
+
+
+@pytest.mark.parametrize("command", [["mask"], ["convert"], ["tag", "zh"], ["tag", "zh", "--wide"]])
+def test_a_header_alone_is_written_as_a_header_and_never_as_a_record(cli, file, tmp_path, command):
+    path = file("编号,text,备注\n", "in.csv")
+    cli(*command, path, "-o", tmp_path / "out.csv")
+    (header,) = (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()
+    assert header.split(",")[:3] == ["编号", "text", "备注"]
+    cli(*command[:2], path, "-o", tmp_path / "out.jsonl")
+    assert spanloom.read(path) == []
+    assert (tmp_path / "out.jsonl").read_text("utf-8") == ""
+
+
+@pytest.mark.parametrize("rows", [3, 0])
+@pytest.mark.parametrize("labels", ["PER,PHONE", "PER,PHONE,DATE"])
+def test_parquet_keeps_its_columns_and_a_partly_hidden_one_becomes_text(cli, tmp_path, rows, labels):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    columns = {
+        "n": pa.array([1, 2, 3], pa.int32()),
+        "内容": ["王小兰来了", "好", "行"],
+        "tel": [13800138000, 5, None],
+        "with": [["王小兰"], [], None],
+        "sum": [Decimal("1.5")] * 3,
+        "none": pa.array([None] * 3, pa.int8()),
+        "pairs": pa.array([[("a", 1)]] * 3, pa.map_(pa.string(), pa.int8())),
+    }
+    source, output = tmp_path / "in.parquet", tmp_path / "out.parquet"
+    pq.write_table(pa.table(columns).slice(0, rows), source)
+    cli("mask", source, "--text-column", "内容", "--labels", labels, "-o", output)
+    hidden = {
+        "内容": ["[人名1]来了", "好", "行"],
+        "tel": ["[电话1]", "5", None],
+        "with": [["[人名1]"], [], None],
+    }
+    assert pq.read_table(output) == (pa.table(columns | hidden) if rows else pq.read_table(source))
+
+
+def test_a_partly_hidden_column_of_labelled_records_stays_a_column_of_parquet(mask, tmp_path):
+    pq = pytest.importorskip("pyarrow.parquet")
+    docs = [Doc("好", [Span(0, 1, "A")], {"tel": tel}) for tel in (5, 13800138000)]
+    mask(docs, tmp_path / "out.parquet")
+    table = pq.read_table(tmp_path / "out.parquet").to_pydict()
+    assert (table["tel"], table["spanloom_json"]) == (["5", "[电话1]"], [None, None])
+    assert [each.spans for each in spanloom.read(tmp_path / "out.parquet")] == [each.spans for each in docs]

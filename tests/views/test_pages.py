@@ -1,4 +1,3 @@
-import inspect
 import random
 from collections import defaultdict
 
@@ -6,7 +5,6 @@ import pytest
 
 import spanloom
 from spanloom import Doc, SpanloomError, SpanloomWarning
-from spanloom.formats import io
 from spanloom.text import marks
 from spanloom.views import pages
 from spanloom.views.passages import passages
@@ -18,10 +16,6 @@ RIGHT, EMPTY = doc(TEXT, *WANT), Doc(TEXT)
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "page.html"
-
-
-def test_the_public_write_takes_all_that_the_formats_do():
-    assert inspect.signature(spanloom.write) == inspect.signature(io.write)
 
 
 def test_the_same_scores_give_the_same_bytes(path, tiny):

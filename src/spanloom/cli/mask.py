@@ -17,6 +17,8 @@ from spanloom.cli.options import (
     reads_files,
     with_rule_options,
 )
+from spanloom.corpus.mask import THRESHOLD
+from spanloom.formats.io import stream_with_headers
 
 
 @reads_files
@@ -47,7 +49,7 @@ def mask(
     style: Annotated[str, Option(metavar="NAME", help="placeholder, stars or invented.")] = "placeholder",
     threshold: Annotated[
         float, Option(metavar="P", help="Hide each character with this probability of being in a name.")
-    ] = 0.05,
+    ] = THRESHOLD,
     unchecked: Annotated[
         str,
         Option(metavar="NAME,...", help="Columns that the model need not read, such as a serial number's."),
@@ -67,7 +69,7 @@ def mask(
     if text and inputs:
         raise spanloom.SpanloomError("give either --text or input files, not both.")
     spanloom.mask(
-        text or spanloom.stream(inputs or "-", **reads | {"keep_columns": True}),
+        text or stream_with_headers(inputs or "-", **reads | {"keep_columns": True}),
         output,
         model=with_rule_options(spanloom.load(model, threads), rules, dictionary, block, reads),
         labels=None if labels is None else [label for given in labels for label in listed(given)],

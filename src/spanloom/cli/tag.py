@@ -31,9 +31,10 @@ from spanloom.cli.options import (
     reads_files,
     with_rule_options,
 )
-from spanloom.errors import count, quote, unknown
+from spanloom.errors import check_known, count, quote
+from spanloom.formats.io import stream_with_headers
 from spanloom.formats.registry import output_format
-from spanloom.formats.writing import Writing
+from spanloom.formats.writing import missing_labels
 from spanloom.rules.values.fields import described
 from spanloom.rules.values.reference import Reference, day_in
 
@@ -113,11 +114,11 @@ def tag(
     required = [label for labels in require or () for label in listed(labels)]
     typing = not (text or inputs) and sys.stdin.isatty()
     options = {"default_label": reads["default_label"] or "entity"} if given_spans else UNLABELLED
-    records = text or spanloom.stream(inputs or "-", **reads | options)
+    records = text or (stream_with_headers if output or to else spanloom.stream)(
+        inputs or "-", **reads | options
+    )
     tagger = with_rule_options(spanloom.load(model, threads, device=device), rules, dictionary, block, reads)
-    for label in *kinds, *required:
-        if label not in tagger.labels:
-            raise unknown("label", label, tagger.labels)
+    check_known("label", [*kinds, *required], tagger.labels)
     tagging: dict[str, Any] = {"min_score": min_score, "given_words": given_words, "given_spans": given_spans}
     writing: dict[str, Any] = {"lossy": lossy, "offsets": to_offsets, "review_below": review_below}
     writing |= {"wide": _column_order(tagger) if wide else None, "language": language}
@@ -182,7 +183,7 @@ def _show(docs: Iterator[spanloom.Doc], required: Sequence[str]) -> None:
         for span in doc.spans:
             if value := described(span):
                 print(f"  {span.text} = {value}")
-        for label in Writing(None, "terminal", require=required).missing(doc):
+        for label in missing_labels(doc, required):
             print(f"  to review: no {label}")
 
 

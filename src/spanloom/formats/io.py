@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spanloom.errors import SpanloomError, count, quote, some, unknown, warn
+from spanloom.errors import SpanloomError, count, quote, some, warn
 from spanloom.files import PathLike
-from spanloom.formats.options import OFFSETS, ReadOptions
+from spanloom.formats.options import ReadOptions
 from spanloom.formats.paths import Paths, input_files, with_guarded_sources
 from spanloom.formats.reading import STANDARD_STREAM, Reading
 from spanloom.formats.registry import READERS, WRITERS, input_format, output_format
 from spanloom.formats.sheets.cells import FORMATS as SHEETS
 from spanloom.formats.tasks import for_task
-from spanloom.formats.writing import Writing
+from spanloom.formats.writing import Writing, missing_labels
 from spanloom.guard import command
-from spanloom.text.doc import Doc, Span, noted
+from spanloom.text.doc import Doc, Span, is_record, noted
 
 _UNCALIBRATED = "spanloom_uncalibrated"  # in JSON Lines, true where `Doc.calibrated` is false
 
@@ -41,8 +41,13 @@ def stream(paths: Paths, **options: Any) -> Iterator[Doc]:
     Example:
         >>> entities = sum(len(doc.spans) for doc in spanloom.stream("corpus/*.jsonl"))
     """
+    return (doc for doc in stream_with_headers(paths, **options) if is_record(doc))
+
+
+def stream_with_headers(paths: Paths, **options: Any) -> Iterator[Doc]:
+    """For records on their way to a writer: a table with no rows gives a blank, so that its columns last."""
     chosen = ReadOptions.of(options)
-    return read_files([Reading(path, chosen) for path in input_files(paths)], chosen)
+    return read_files([Reading(path, chosen) for path in input_files(paths)], chosen, blanks=True)
 
 
 @command()
@@ -52,33 +57,15 @@ def write(
     format: str | None = None,
     *,
     lossy: bool = False,
-    offsets: str | None = None,
-    wide: Sequence[str] | None = None,
-    review_below: float = 0.8,
-    require: Sequence[str] = (),
     language: str = "en",
 ) -> None:
-    """Write records to a file. If that fails, any earlier file of the name is left as it was.
+    """Write records as data. The public `write` has more options, and writes pages too."""
+    write_as(docs, writing_to(path, format, lossy=lossy, language=language))
 
-    Args:
-        docs: The records.
-        path: The file, or "-" for standard output.
-        format: By default the one that the file's suffix names, or else JSON Lines.
-        lossy: Leave out any text or labelling that the format cannot hold. By default that is an error.
-        offsets: "code-points" or "utf-16". By default, as the format counts them.
-        wide: For a sheet, the labels that get a column each. By default there is a row for each span.
-        review_below: For a sheet, the probability below which a row is marked for review.
-        require: For a sheet or JSON Lines, the labels without which a record is marked for review.
-        language: "en" or "zh", for a sheet's headings and reasons. Either reads back with no option.
 
-    Example:
-        >>> spanloom.write(spanloom.read("train.conll"), "train.xlsx", wide=["PER", "LOC"])
-    """
-    if offsets is not None and offsets not in OFFSETS:
-        raise unknown("kind of offsets", offsets, OFFSETS)
+def writing_to(path: PathLike, format: str | None, **options: Any) -> Writing:
     target = None if str(path) == STANDARD_STREAM else Path(path)
-    format = output_format(target, format)
-    write_as(docs, Writing(target, format, lossy, offsets, wide, review_below, require, language=language))
+    return Writing(target, output_format(target, format), **options)
 
 
 def write_as(docs: Iterable[Doc], writing: Writing) -> None:
@@ -89,13 +76,17 @@ def write_as(docs: Iterable[Doc], writing: Writing) -> None:
             f"{writing.format} has no place for --require's marks. Write a sheet or JSON Lines."
         )
     docs = map(writing.note_hidden, with_guarded_sources(map(_checked, docs)))
+    if writing.format not in (*SHEETS, "parquet"):
+        docs = filter(is_record, docs)
     if writing.format == "jsonl":
         docs = (_with_marks(doc, writing) for doc in docs)
     WRITERS[writing.format](docs, writing)
     writing.finish()
 
 
-def read_files(readings: Sequence[Reading], options: ReadOptions, quiet: bool = False) -> Iterator[Doc]:
+def read_files(
+    readings: Sequence[Reading], options: ReadOptions, quiet: bool = False, blanks: bool = False
+) -> Iterator[Doc]:
     """The files' records, with the options applied that all formats share."""
     notes: Counter[str] = Counter()
     for reading in readings:
@@ -106,6 +97,8 @@ def read_files(readings: Sequence[Reading], options: ReadOptions, quiet: bool = 
                 reading.labels.update(span.label for span in doc.spans)
                 doc = _relabelled(doc, options)
             yield doc
+        if blanks and reading.blank:
+            yield reading.blank
         reading.finish(notes)
     for note, files in notes.items():
         if files > 1:
@@ -137,7 +130,7 @@ def _relabelled(doc: Doc, options: ReadOptions) -> Doc:
 
 
 def _with_marks(doc: Doc, writing: Writing) -> Doc:
-    doc = noted(doc, missing=missing) if (missing := writing.missing(doc)) else doc
+    doc = noted(doc, missing=missing) if (missing := missing_labels(doc, writing.require)) else doc
     return doc if doc.calibrated else replace(doc, meta={**doc.meta, _UNCALIBRATED: True})
 
 

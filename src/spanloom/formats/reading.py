@@ -6,7 +6,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -18,7 +18,7 @@ from spanloom.errors import SpanloomError, count, some, warn
 from spanloom.files import PathLike
 from spanloom.formats.options import ReadOptions
 from spanloom.guard import will_read
-from spanloom.text.doc import Source
+from spanloom.text.doc import Doc, Source
 from spanloom.text.schemes import Scheme
 
 STANDARD_STREAM = "-"
@@ -65,6 +65,7 @@ class Reading:
         self.labels: set[str] = set()  # as the file spells them; gathered only if an option names labels
         self.gold: Reading | None = None  # the gold file, when this one holds predictions
         self.lenient = False  # whether ill-formed predicted tags still count as spans
+        self.blank: Doc | None = None  # for a table with no rows, an empty record with its columns
         self._repairs: dict[tuple[str, str, str], list[int]] = defaultdict(list)
         self._notes: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._rest = self._decode()
@@ -116,6 +117,9 @@ class Reading:
 
     def source(self, line: int) -> Source:
         return Source(self.name, line, path=self.absolute, format=self.format)
+
+    def keep_blank(self, doc: Doc) -> None:
+        self.blank = replace(doc, source=replace(doc.source or self.source(1), header_only=True))
 
     def error(self, line: int, message: str) -> SpanloomError:
         """For a fault that leaves no way to read on."""

@@ -20,6 +20,12 @@ from spanloom.text.doc import Doc, place
 _LABELLING = {"covers": "which labels it covers", "candidates": "its candidate spans"}
 
 
+def missing_labels(doc: Doc, required: Sequence[str]) -> list[str]:
+    """The required labels that the record lacks. An empty row lacks none."""
+    found = {span.label for span in doc.spans}
+    return [label for label in required if label not in found and doc.text.strip()]
+
+
 @dataclass
 class Writing:
     path: Path | None  # `None` for standard output
@@ -29,7 +35,7 @@ class Writing:
     wide: Sequence[str] | None = None  # for a sheet: the labels that get a column each, in a row per record
     review_below: float = 0.8  # and the probability under which a row is marked for review
     require: Sequence[str] = ()  # the labels without which a record is marked for review
-    bare: bool = False  # for a sheet: write the records' own columns, and add none for their spans
+    bare: bool = False  # for a table: write the records' own columns, and add none for their spans
     language: str = "en"  # of a sheet's headings and reasons for review
     _lost: Counter[str] = field(default_factory=Counter)
     _omitted: set[str] = field(default_factory=set)
@@ -61,11 +67,6 @@ class Writing:
                 stream.detach()
         else:  # a notebook's output takes text, not bytes
             yield sys.stdout
-
-    def missing(self, doc: Doc) -> list[str]:
-        """The required labels that the record lacks. An empty row lacks none."""
-        found = {span.label for span in doc.spans}
-        return [label for label in self.require if label not in found and doc.text.strip()]
 
     def lose(self, doc: Doc, index: int, what: str, detail: str = "") -> None:
         """Refuse to lose part of a record's text or labelling, unless told to go on."""

@@ -79,6 +79,7 @@ class Source:
     format: str = field(default="", compare=False, repr=False)  # the file's
     # The label and text of each value that the record listed, but that has no certain place in its text.
     unplaced: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+    header_only: bool = field(default=False, compare=False, repr=False)  # see `is_record`
 
     def __str__(self) -> str:
         return f"{self.file}, line {self.line}"
@@ -173,6 +174,11 @@ class Doc:
     def labelled(self) -> bool:
         """Whether the record says anything about entities, be it only that there are none."""
         return bool(self.spans) or self.covers != ()
+
+
+def is_record(doc: Doc) -> bool:
+    """False for the blank that carries the columns of a table with no rows from its reader to a writer."""
+    return not (doc.source and doc.source.header_only)
 
 
 def check_texts(texts: object) -> None:

@@ -1,18 +1,16 @@
 """Writing records in any data format, or as a page to read."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
-from spanloom.errors import SpanloomError
+from spanloom.errors import SpanloomError, unknown
 from spanloom.files import PathLike
 from spanloom.formats import io
+from spanloom.formats.options import OFFSETS
 from spanloom.formats.paths import Paths, with_guarded_sources
-from spanloom.formats.reading import STANDARD_STREAM
-from spanloom.formats.writing import Writing
+from spanloom.formats.registry import PAGE
 from spanloom.guard import command
 from spanloom.text.doc import Doc
-from spanloom.views.paths import is_page
 
 
 @command()
@@ -46,26 +44,26 @@ def write(
     """
     if isinstance(require, str):
         raise TypeError(f"require must be a list of labels, such as [{require!r}]")
-    if not (format.lower() == "html" if format else is_page(path)):
-        io.write(
-            docs,
-            path,
-            format,
-            lossy=lossy,
-            offsets=offsets,
-            wide=wide,
-            review_below=review_below,
-            require=require,
-            language=language,
-        )
+    if offsets is not None and offsets not in OFFSETS:
+        raise unknown("kind of offsets", offsets, OFFSETS)
+    writing = io.writing_to(
+        path,
+        format,
+        lossy=lossy,
+        offsets=offsets,
+        wide=wide,
+        review_below=review_below,
+        require=require,
+        language=language,
+    )
+    if writing.format != PAGE:
+        io.write_as(docs, writing)
         return
     if wide is not None:
         raise SpanloomError("--wide lays out a sheet, not a page. Leave it out, or write .xlsx or .csv.")
 
     from spanloom.corpus.convert.page import write_tagged  # imports Jinja
 
-    target = None if str(path) == STANDARD_STREAM else Path(path)
-    writing = Writing(target, "html", lossy, review_below=review_below, require=require, language=language)
     write_tagged(with_guarded_sources(docs), writing)
 
 
@@ -91,4 +89,11 @@ def convert(
     Example:
         >>> spanloom.convert("test.jsonl", "test.txt", to="bioes")
     """
-    write(io.stream(paths, **options), output, to, lossy=lossy, offsets=to_offsets, language=language)
+    write(
+        io.stream_with_headers(paths, **options),
+        output,
+        to,
+        lossy=lossy,
+        offsets=to_offsets,
+        language=language,
+    )

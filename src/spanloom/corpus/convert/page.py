@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from spanloom.errors import SpanloomError, quote
-from spanloom.formats.writing import Writing
+from spanloom.formats.writing import Writing, missing_labels
 from spanloom.language import say
-from spanloom.text.doc import Doc
+from spanloom.text.doc import Doc, is_record
 from spanloom.views import pages
 from spanloom.views.pages import PageBudget, render
 
@@ -19,9 +19,12 @@ def write_tagged(docs: Iterable[Doc], writing: Writing) -> None:
         raise SpanloomError(f"--review-below is a probability from 0 to 1, not {writing.review_below}.")
     budget, records, total = PageBudget(), [], 0
     limit = f"{pages.MAX_RECORDS:,} records, {pages.MAX_CHARACTERS:,} characters or {pages.MAX_SPANS:,} spans"
-    for total, doc in enumerate(docs, 1):
+    for doc in docs:
         if not isinstance(doc, Doc):
             raise TypeError(f"only Docs can be written, not {quote(doc)}")
+        if not is_record(doc):
+            continue
+        total += 1
         if budget.take(doc):
             records.append((total - 1, doc))
         else:
@@ -34,7 +37,9 @@ def write_tagged(docs: Iterable[Doc], writing: Writing) -> None:
         records=records,
         total=total,
         doubtful_keys=_doubtful,
-        missing=lambda doc: [say("no {label}", label=label) for label in writing.missing(doc)],
+        missing=lambda doc: [
+            say("no {label}", label=label) for label in missing_labels(doc, writing.require)
+        ],
         spans=labels,
         below=writing.review_below,
         scored=any(span.score is not None for _, doc in records for span in doc.spans),

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, overload
 
-from spanloom.corpus.mask import records
+from spanloom.corpus.mask import THRESHOLD, records
 from spanloom.corpus.mask.finder import IN_CHINESE, NUMBER, PLACES, Finder
 from spanloom.corpus.mask.masking import Masking
 from spanloom.corpus.mask.output import MaskOutput
 from spanloom.corpus.mask.styles import STYLES
-from spanloom.errors import SpanloomError, quote, some, unknown, warn
+from spanloom.errors import SpanloomError, check_known, quote, some, unknown, warn
 from spanloom.files import PathLike
 from spanloom.formats.inputs import as_docs
 from spanloom.formats.sheets.cells import SheetRow
@@ -18,7 +18,6 @@ from spanloom.loading.resolver import as_tagger
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.doc import Doc, check_texts
 
-THRESHOLD = 0.05
 _NUMBERS = "PHONE", "ID", "CARD"
 
 
@@ -67,9 +66,7 @@ def mask(
     out, tagger = MaskOutput.checked(output, to, lossy, language, report), as_tagger(model)
     check_texts(given := [texts] if isinstance(texts, str) else texts)
     docs = list(as_docs(Doc(each, covers=()) if isinstance(each, str) else each for each in given))
-    keys = _columns_where(docs, lambda _: True)
-    for name in set(unchecked).difference(keys) if docs else ():
-        raise unknown("column", name, keys)
+    check_known("column", unchecked if docs else (), _columns_where(docs, lambda _: True))
     finder = Finder(tagger, _labels(labels, tagger, docs), threshold)
     docs = list(map(records.with_dates_as_text, docs)) if "DATE" in finder.labels else docs
     masking = Masking(docs, finder, style.lower(), unchecked, out.file_names(docs))

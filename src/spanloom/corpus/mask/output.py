@@ -12,12 +12,13 @@ from spanloom.corpus.mask.masking import Masking
 from spanloom.errors import SpanloomError, warn
 from spanloom.files import PathLike, check_output
 from spanloom.formats.io import write_as
+from spanloom.formats.json import parquet
 from spanloom.formats.reading import STANDARD_STREAM
 from spanloom.formats.registry import PAGE, WRITERS, output_format
 from spanloom.formats.sheets.cells import Sheet, SheetRow
 from spanloom.formats.writing import Writing
 from spanloom.language import check_language
-from spanloom.text.doc import Doc
+from spanloom.text.doc import Doc, is_record
 
 _NO_SHEET = Sheet()
 _WRITTEN_AS = {".text": ".txt"} | dict.fromkeys((".xls", ".xlsm", ".xlsb", ".ods"), ".xlsx")
@@ -69,11 +70,14 @@ class MaskOutput:
                 else {self.path: range(len(masked))}
             )
             for path, numbers in files.items():
-                write_as([masked[n] for n in numbers], self._writing(path, [originals[n] for n in numbers]))
+                before, docs = [originals[n] for n in numbers], [masked[n] for n in numbers]
+                if (writing := self._writing(path, before)).format == "parquet":
+                    docs = parquet.with_column_types(before, docs, masking.text)
+                write_as(docs, writing)
         if self.report is not None:
             from spanloom.corpus.mask.page import write_page  # imports Jinja
 
-            write_page(originals, masking, self.report)
+            write_page(list(filter(is_record, originals)), masking, self.report)
 
     def _writing(self, path: Path, originals: Sequence[Doc]) -> Writing:
         target, format = None if str(path) == STANDARD_STREAM else path, output_format(path, self.to)
@@ -82,7 +86,8 @@ class MaskOutput:
             format = _format_to_keep(path, originals, raw) or format
         sheets = {doc.source.sheet if isinstance(doc.source, SheetRow) else _NO_SHEET for doc in originals}
         # A user's own label columns are among the others, and were masked with them.
-        bare = raw or all(sheet.headings and not sheet.our_columns for sheet in sheets)
+        own_labels = format != "parquet" and all(sheet.headings and not sheet.our_columns for sheet in sheets)
+        bare = raw or own_labels
         labels = {
             label for doc in originals for label in (*(doc.covers or ()), *(s.label for s in doc.spans))
         }

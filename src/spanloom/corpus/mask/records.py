@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -42,7 +43,9 @@ def keys_and_classes(doc: Doc) -> Iterator[str]:
 
 def with_dates_as_text(doc: Doc) -> Doc:
     """So that a cell's date can be hidden as any other."""
-    return replace(doc, meta={k: str(v) if isinstance(v, date) else v for k, v in doc.meta.items()})
+    meta = copy(doc.meta) if isinstance(doc.meta, dict) else dict(doc.meta)  # Parquet's knows its columns
+    meta.update({key: str(value) for key, value in meta.items() if isinstance(value, date)})
+    return replace(doc, meta=meta)
 
 
 def strings(value: Any) -> Iterator[str]:

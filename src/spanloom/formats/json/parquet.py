@@ -4,11 +4,12 @@ import datetime
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from spanloom.errors import SpanloomError, quote, require_extra, some
@@ -18,8 +19,9 @@ from spanloom.formats.json.reader import read_records
 from spanloom.formats.json.records import Record, dump
 from spanloom.formats.reading import Reading
 from spanloom.formats.sampling import peek
+from spanloom.formats.sheets.cells import Cell, plain_value
 from spanloom.formats.writing import Writing
-from spanloom.text.doc import DOC_KEYS, SPAN_KEYS, Doc
+from spanloom.text.doc import DOC_KEYS, SPAN_KEYS, Doc, is_record
 
 REST = "spanloom_json"  # a column of JSON, for the values that fit no other column
 _SIGNATURE = b"PAR1\x15"
@@ -27,10 +29,16 @@ _BATCH = 10_000
 _PLAIN = str, int, float, bool, bytes, datetime.date, datetime.datetime
 
 
+class _TextColumn(NamedTuple):
+    name: str = "text"
+    following: int = 0  # how many columns come after it
+
+
 class _Row(dict[str, Any]):
     """A record's `meta` that knows its file's columns, so that they can be written again as they were."""
 
     columns: Mapping[str, Any]
+    text_column: _TextColumn
 
 
 def recognise(reading: Reading) -> bool:
@@ -51,15 +59,27 @@ def read(reading: Reading) -> Iterator[Doc]:
             schema, batches = _opened(file, is_arrow)
             column, partitions = _text_column(reading, schema.names), _partitions(path)
             own = {each.name: each.type for each in schema if each.name not in (column, REST)}
-            rows = (partitions | _cleaned(row, column) for batch in batches for row in batch.to_pylist())
+            rows: Iterator[Record] = (
+                partitions | _cleaned(row, column) for batch in batches for row in batch.to_pylist()
+            )
+            text = _TextColumn()
+            if column:
+                following = set(schema.names[schema.names.index(column) :]) - {column, REST, *DOC_KEYS}
+                text = _TextColumn(column, len(following))
+            first, rows = peek(rows, 1)
+            if column and not first:
+                meta = dict.fromkeys(key for key in own if key not in DOC_KEYS)
+                reading.keep_blank(
+                    _typed(Doc("", meta=meta, covers=None if "spans" in own else ()), own, text)
+                )
             if REST in schema.names:
                 for line, row in enumerate(rows, 1):
                     rest = json.loads(row.pop(REST) or "{}")
                     if doc := native.to_doc(reading, line, row | rest):
-                        yield _typed(doc, {} if rest.keys() & own.keys() - set(DOC_KEYS) else own)
+                        yield _typed(doc, {} if rest.keys() & own.keys() - set(DOC_KEYS) else own, text)
                 return
             for doc in read_records(reading, enumerate(rows, 1), _tag_names(schema)):
-                yield _typed(doc, {key: kind for key, kind in own.items() if key in doc.meta})
+                yield _typed(doc, {key: kind for key, kind in own.items() if key in doc.meta}, text)
     except SpanloomError:
         raise
     except (pyarrow.ArrowException, ValueError, TypeError, OverflowError, OSError) as error:
@@ -109,10 +129,52 @@ def _cleaned(row: Record, column: str | None) -> Record:
     return row
 
 
-def _typed(doc: Doc, columns: Mapping[str, Any]) -> Doc:
+def _typed(doc: Doc, columns: Mapping[str, Any], text_column: _TextColumn) -> Doc:
     meta = _Row(doc.meta)
-    meta.columns = columns
+    meta.columns, meta.text_column = columns, text_column
     return replace(doc, meta=meta)
+
+
+def with_column_types(
+    originals: Sequence[Doc], changed: Sequence[Doc], rename: Callable[[str], str]
+) -> list[Doc]:
+    """The changed records, in which a column keeps its type, or becomes text if some of its values have.
+
+    `rename` is what was done to the keys of `meta`, and is done to the name of the texts' column.
+    """
+    require_extra("parquet", "Parquet", "pyarrow")
+    metas, types = [dict(doc.meta) for doc in changed], dict[str, Any]()
+    for key in dict.fromkeys(key for meta in metas for key in meta):
+        kinds = {getattr(doc.meta, "columns", {}).get(key) for doc in originals}
+        before, after = [doc.meta.get(key) for doc in originals], [meta.get(key) for meta in metas]
+        kind, values = _column(before, after, kinds.pop() if len(kinds) == 1 else None)
+        types |= {} if kind is None else {key: kind}
+        for meta, value in zip(metas, values, strict=True):
+            meta.update({key: value} if key in meta else {})
+    text = _text_column_of(originals)
+    text = text._replace(name=rename(text.name))
+    return [_typed(replace(doc, meta=meta), types, text) for doc, meta in zip(changed, metas, strict=True)]
+
+
+def _column(before: list[Any], after: list[Any], kind: Any) -> tuple[Any, list[Any]]:
+    """A column's type and values. `kind` is the type that it was read with, and `None` is no known type."""
+    import pyarrow
+
+    if kind is None and all(value is None for value in after):
+        return pyarrow.string(), after
+    unchanged = after == plain_value(before)
+    if kind is None and (unchanged or not any(isinstance(value, str) for value in after)):
+        return None, after
+    if kind is not None:
+        values = before if unchanged else after
+        with suppress(pyarrow.ArrowException, TypeError, OverflowError):
+            return pyarrow.array(values, kind if unchanged else None).type, values
+    texts = [None if value is None else Cell(value).text for value in after]
+    return None if kind is None else pyarrow.string(), texts
+
+
+def _text_column_of(docs: Sequence[Doc]) -> _TextColumn:
+    return docs[0].meta.text_column if docs and isinstance(docs[0].meta, _Row) else _TextColumn()
 
 
 def write_table(records: Iterator[Record], path: Path) -> None:
@@ -140,17 +202,36 @@ def write(docs: Iterable[Doc], writing: Writing) -> None:
 
     if not writing.path:
         raise SpanloomError("Parquet cannot go to standard output. Name a file with -o.")
-    typed = ((_record(doc, n, writing), getattr(doc.meta, "columns", {})) for n, doc in enumerate(docs))
+    first, docs = peek(iter(docs), 1)
+    kept = enumerate(filter(is_record, docs))
+    typed = ((_record(doc, n, writing), getattr(doc.meta, "columns", {})) for n, doc in kept)
     batch, records = peek(typed, _BATCH)
     samples = {key: v for record, _ in reversed(batch) for key, v in record.items() if _is_plain(v)}
     samples["text"] = ""
     types = {key: pyarrow.scalar(value).type for key, value in samples.items()}
-    types |= batch[0][1] if batch else {}
+    types |= getattr(first[0].meta, "columns", {}) if first else {}
     types = {key: kind for key, kind in types.items() if key not in (*DOC_KEYS[1:], REST)}
     samples = {key: value for key, value in samples.items() if types.get(key) == pyarrow.scalar(value).type}
     span = pyarrow.scalar({"start": 0, "end": 0, "label": "", "text": "", "score": 0.0}).type
     schema = pyarrow.schema([*types.items(), ("spans", pyarrow.list_(span)), (REST, pyarrow.string())])
-    _write_rows((_row(record, columns, types, samples) for record, columns in records), schema, writing.path)
+    rows = (_row(record, columns, types, samples) for record, columns in records)
+    if writing.bare:
+        _write_bare(pyarrow.Table.from_pylist(list(rows), schema), first, writing.path)
+    else:
+        _write_rows(rows, schema, writing.path)
+
+
+def _write_bare(table: Any, first: Sequence[Doc], path: Path) -> None:
+    """Unlabelled records in their own columns, in order. REST is kept only if something went there."""
+    import pyarrow.parquet
+
+    text, own = _text_column_of(first), [name for name in table.column_names if name not in (*DOC_KEYS, REST)]
+    names = list(dict.fromkeys([*(key for doc in first for key in doc.meta if key in own), *own]))
+    names.insert(max(len(names) - text.following, 0), "text")
+    names += [REST] * (table[REST].null_count < len(table))
+    headings = [text.name if name == "text" and text.name not in own else name for name in names]
+    with replacing_file(path) as draft:
+        pyarrow.parquet.write_table(table.select(names).rename_columns(headings), draft)
 
 
 def _text_column(reading: Reading, names: Sequence[str]) -> str | None:
@@ -172,7 +253,8 @@ def _record(doc: Doc, index: int, writing: Writing) -> Record:
         doc = replace(
             doc, text=_without_surrogates(doc.text), spans=[replace(span, text="") for span in doc.spans]
         )
-    return native.to_record(doc, writing.offsets)
+    record = native.to_record(doc, writing.offsets)
+    return {key: value for key, value in record.items() if key != "covers"} if writing.bare else record
 
 
 def _is_plain(value: Any) -> bool:

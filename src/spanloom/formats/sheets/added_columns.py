@@ -13,7 +13,7 @@ from spanloom.formats.sheets import reserved
 from spanloom.formats.sheets.cells import AS_TEXT, EMPTY, Cell, Cells, OutputRow, plain_value
 from spanloom.formats.sheets.reserved import free_headings
 from spanloom.formats.values import SEPARATOR
-from spanloom.formats.writing import Writing
+from spanloom.formats.writing import Writing, missing_labels
 from spanloom.language import Phrase, in_language, joined, listed, say
 from spanloom.rules.values.fields import VALUE, fields_of
 from spanloom.text.doc import DOC_KEYS, Doc, Span, note
@@ -129,7 +129,7 @@ def _review(doc: Doc, spans: Sequence[Span], writing: Writing) -> str | None:
 def _doubts(doc: Doc, spans: Sequence[Span], writing: Writing) -> list[Phrase]:
     """The reasons for review that no probability shows."""
     unresolved = [span.text for span in spans if VALUE in span.meta and span.meta[VALUE] is None]
-    doubts = [say("no {label}", label=label) for label in writing.missing(doc)]
+    doubts = [say("no {label}", label=label) for label in missing_labels(doc, writing.require)]
     doubts += [say("no value for {spans}", spans=listed(unresolved))] if unresolved else []
     return doubts if doc.calibrated else [*doubts, say("the model's probabilities are not calibrated")]
 

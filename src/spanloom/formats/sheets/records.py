@@ -63,6 +63,10 @@ def records(reading: Reading, header: Header, rows: Iterable[NumberedRow]) -> It
             size += 1
             yield own.added_to(doc, entry)
     own.sheet.records = None if layout.spans else size
+    if not sample:
+        blank = Doc("", covers=None if layout.spans else (), source=reading.source(header.line))
+        blank = own.added_to(blank, DataRow(header.line, (), "", {}, 0))
+        reading.keep_blank(blank)
 
 
 def _layout(reading: Reading, header: Header, sample: Sequence[DataRow]) -> _Layout:

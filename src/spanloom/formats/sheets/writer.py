@@ -22,7 +22,7 @@ from spanloom.formats.sheets.workbooks import in_place, xlsx
 from spanloom.formats.writing import Writing
 from spanloom.language import in_language, say
 from spanloom.rules.values.fields import fields_of
-from spanloom.text.doc import DOC_KEYS, OURS, Doc, Span, has_matches, note
+from spanloom.text.doc import DOC_KEYS, OURS, Doc, Span, has_matches, is_record, note
 
 _NO_ROW = SheetRow("", 0, Sheet(), {})
 
@@ -35,6 +35,9 @@ def write_sheet(records: Iterable[Doc], writing: Writing) -> None:
     docs = list(records)  # the header depends on all of them
     own = _own_columns(docs)
     own |= _translated_columns(docs, own, writing)
+    title = _row(docs[0]).sheet.title if docs else ()
+    hidden = {key for doc in docs for key in _row(doc).sheet.hidden}
+    docs = list(filter(is_record, docs))
     header, rows = _bare_rows(docs, own, writing) if writing.bare else _rows(docs, own, writing)
     wide_workbook = writing.format == "xlsx" and writing.wide is not None
     if wide_workbook and (sheet := in_place.sheet_to_copy(docs, writing.language)):
@@ -44,13 +47,12 @@ def write_sheet(records: Iterable[Doc], writing: Writing) -> None:
         in_place.write(sheet, {line: _without(row, kept) for line, row in by_line.items()}, writing)
         return
 
-    table = [*(_row(docs[0]).sheet.title if docs else ()), header]
+    table = [*title, header]
     header_index = len(table) - 1
     for doc, its_rows in zip(docs, rows, strict=True):
         if writing.wide is not None or writing.bare:  # so that every row keeps its number
             table += [OutputRow(())] * _row(doc).gap
         table += [row._replace(hidden=_row(doc).hidden) for row in its_rows]
-    hidden = {key for doc in docs for key in _row(doc).sheet.hidden}
     if writing.format == "xlsx":
         xlsx.write(table, header_index, {at for at, key in enumerate(own) if key in hidden}, writing)
     else:
