@@ -25,10 +25,10 @@ SETTINGS = {"epochs": 2, "encoder_learning_rate": 0.01, "batch_size": 8}
 
 
 @pytest.fixture
-def masked_batches(monkeypatch):
-    """Each batch of a run, with what was made of it."""
-    seen, real = [], masked_characters.masked
-    monkeypatch.setattr(masked_characters, "masked", lambda *a: seen.append((a[0], real(*a))) or seen[-1][1])
+def hidden_in_batches(monkeypatch):
+    """For each batch of a run, which characters were hidden."""
+    seen, real = [], masked_characters.hide
+    monkeypatch.setattr(masked_characters, "hide", lambda *a: seen.append(a[1]) or real(*a))
     return seen
 
 
@@ -68,40 +68,26 @@ def test_the_new_head_learns_alone_at_first(small_encoder, tmp_path, monkeypatch
         spanloom.pretrain(RAW, tmp_path / "out", small_encoder, settings=SETTINGS)
 
 
-def test_visible_characters_keep_their_states(small_encoder, tmp_path, monkeypatch, masked_batches):
-    def distance(name):
-        path = spanloom.pretrain(RAW, tmp_path / name, small_encoder, settings=SETTINGS).path
-        inputs = masked_batches[0][1]
-        before, after = (SmallBackbone.load(f).module()(*inputs[:2]) for f in (small_encoder, path))
-        return (before - after)[inputs.visible].square().mean()
-
-    held = distance("held")
-    monkeypatch.delattr(masked_characters.MaskedCharacters, "training_loss")
-    assert held < distance("free") / 2
-
-
 def test_a_hidden_character_is_in_nothing_that_the_encoder_reads(
-    small_encoder, tmp_path, monkeypatch, masked_batches
+    small_encoder, tmp_path, monkeypatch, hidden_in_batches
 ):
     read, real = [], SmallEncoder.forward
-    monkeypatch.setattr(SmallEncoder, "forward", lambda *a: read.append(a[1]) or real(*a))
+    monkeypatch.setattr(SmallEncoder, "forward", lambda *a: read.append(a[1:]) or real(*a))
     spanloom.pretrain(RAW, tmp_path / "out", small_encoder, settings={"epochs": 1})
-    assert {id(pieces) for pieces in read} == {id(inputs.pieces) for _, inputs in masked_batches}
-    for batch, (pieces, lengths, hidden, visible, targets) in masked_batches:
+    for (pieces, lengths), hidden in zip(read, hidden_in_batches, strict=True):
         assert not pieces[hidden].any()
         assert not pieces[:, 1:, 1][hidden[:, :-1]].any()  # the next character's bigram to the left
         assert not pieces[:, :-1, 2][hidden[:, 1:]].any()
-        assert targets.tolist() == batch.ids["pieces"][:, :, 0][hidden].tolist()
-        assert torch.equal((hidden | visible).sum(dim=1), lengths)
-    hidden, units = np.sum([(m.hidden.sum(), m.lengths.sum()) for _, m in masked_batches], axis=0)
-    assert hidden / units == pytest.approx(0.15, abs=0.02)
+        assert not hidden[torch.arange(hidden.shape[1]) >= lengths[:, None]].any()
+    units = sum(lengths.sum() for _, lengths in read)
+    assert sum(map(torch.sum, hidden_in_batches)) / units == pytest.approx(0.15, abs=0.02)
 
 
-def test_whole_words_are_hidden_together(small_encoder, tmp_path, masked_batches):
+def test_whole_words_are_hidden_together(small_encoder, tmp_path, hidden_in_batches):
     texts = ("".join(_DICE.choices(["青崖", "欢迎", "加入"], k=20)) for _ in range(40))
     docs = [Doc(text, words=[Word(n, n + 2) for n in range(0, 40, 2)]) for text in texts]
     spanloom.pretrain(docs, tmp_path / "out", small_encoder, whole_words=True, settings={"epochs": 1})
-    hidden = torch.cat([inputs.hidden for _, inputs in masked_batches])
+    hidden = torch.cat(hidden_in_batches)
     assert torch.equal(hidden[:, ::2], hidden[:, 1::2])
     assert 0.1 < hidden.float().mean() < 0.2
 

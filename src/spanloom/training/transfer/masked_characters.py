@@ -1,13 +1,13 @@
 """The small encoder as a masked language model.
 
-It was distilled from BERT's states, so it has no head, and it knows more than this task could teach it again.
-A new head therefore learns alone at first, and the states of visible characters are held near the original's.
+It was distilled from BERT's states, so it has no head, and a new one learns alone at first. The gain grows
+with how far the encoder then moves, so it learns long and at a high rate.
 """
 
+import math
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -31,7 +31,8 @@ from spanloom.training.settings import usual_window
 from spanloom.training.transfer.masked_lm import SELECTED, WORD_STARTS, MaskedLanguageModel
 
 # In place of the settings for fine-tuning. `learning_rate` is the head's.
-DEFAULTS = {"epochs": 3, "encoder_learning_rate": 3e-4, "learning_rate": 3e-3, "averaging": 0.0}
+DEFAULTS = {"encoder_learning_rate": 2e-3, "learning_rate": 3e-3, "averaging": 0.0, "precision": "auto"}
+CHARACTERS_TO_READ, MOST_EPOCHS = 10_000_000, 15
 HEAD_STEPS = 200  # the most steps that the head takes alone
 MIN_KNOWN_SHARE = 0.5
 
@@ -46,25 +47,6 @@ class CharacterPredictor(nn.Module):
         self.head = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width), scores)
 
 
-class MaskedBatch(NamedTuple):
-    pieces: Tensor  # (rows, units, 3), with the hidden characters unknown
-    lengths: Tensor  # (rows,)
-    hidden: Tensor  # (rows, units)
-    visible: Tensor  # (rows, units): neither hidden nor padding
-    targets: Tensor  # the ids of the hidden characters
-
-
-def masked(batch: Batch, device: torch.device) -> MaskedBatch:
-    pieces, lengths = (torch.from_numpy(a).to(device) for a in (batch.ids[PIECES], batch.lengths))
-    draws = torch.rand(pieces.shape[:2], device=device)
-    if WORD_STARTS in batch.ids:
-        words = torch.from_numpy(batch.ids[WORD_STARTS]).to(device).cumsum(dim=1) - 1
-        draws = draws.gather(1, words.clamp(min=0))
-    real, characters = torch.arange(pieces.shape[1], device=device) < lengths[:, None], pieces[:, :, 0]
-    hidden = real & (draws < SELECTED) & (characters != UNKNOWN)
-    return MaskedBatch(hide(pieces, hidden), lengths, hidden, real & ~hidden, characters[hidden].long())
-
-
 class MaskedCharacters(MaskedLanguageModel[CharacterPredictor]):
     backbone: SmallBackbone
 
@@ -72,7 +54,7 @@ class MaskedCharacters(MaskedLanguageModel[CharacterPredictor]):
         if spaced:
             raise SpanloomError("the small encoder knows Chinese, and this text is not. Leave out --encoder.")
         self.name, self.backbone = config.encoder, SmallBackbone.open(config, "characters", spaced)
-        self.network, self._original = CharacterPredictor(self.backbone.module()), self.backbone.module()
+        self.network = CharacterPredictor(self.backbone.module())
         featurizer = Featurizer("characters", standard_folding(), pieces=self.backbone.pieces)
         windowing = Windowing(config.window or usual_window("characters"), 0)
         self.builder = ExampleBuilder(windowing, featurizer, Layout(()))
@@ -86,37 +68,38 @@ class MaskedCharacters(MaskedLanguageModel[CharacterPredictor]):
             )
         return int(np.count_nonzero(known))
 
+    def epochs(self, units: int) -> int:
+        return min(math.ceil(CHARACTERS_TO_READ / units), MOST_EPOCHS)
+
     def prepare(self, task: Task[CharacterPredictor], hardware: Hardware, seed: int) -> None:
         """Train the head alone. This is short and always ends alike, so a resumed run repeats it."""
         self.network.to(hardware.device)
-        self._original.to(hardware.device).eval()
         steps = min(task.steps_per_epoch, HEAD_STEPS)
         alone = replace(
             task,
-            config=task.config.model_copy(update={"epochs": 1, "frozen_layers": self._original.depth}),
+            config=task.config.model_copy(update={"epochs": 1, "frozen_layers": self.network.encoder.depth}),
             steps_per_epoch=steps,
             weight=task.weight * steps / task.steps_per_epoch,
             steps=lambda random, processes: islice(task.steps(random, processes), steps),
-            loss=super().training_loss,
         )
         fit(alone, self.network, hardware, TrainingOptions(seed + 1))  # with other masks than the first epoch
 
     def losses(self, network: CharacterPredictor, batch: Batch) -> Tensor:
-        return _predict(network, masked(batch, network.encoder.embedding_table.device))[0]
-
-    def training_loss(self, network: CharacterPredictor, batch: Batch) -> Tensor:
-        inputs = masked(batch, network.encoder.embedding_table.device)
-        losses, states = _predict(network, inputs)
-        with torch.no_grad():
-            original: Tensor = self._original(inputs.pieces, inputs.lengths)
-        return losses.sum() + (states - original)[inputs.visible].square().mean(dim=1).sum()
+        device = network.encoder.embedding_table.device
+        pieces, lengths = (torch.from_numpy(array).to(device) for array in (batch.ids[PIECES], batch.lengths))
+        hidden = _selected(batch, device) & (pieces[:, :, 0] != UNKNOWN)
+        logits = network.head(network.encoder(hide(pieces, hidden), lengths)[hidden])
+        return nn.functional.cross_entropy(logits, pieces[:, :, 0][hidden].long(), reduction="none")
 
     def save(self, folder: Path) -> None:
         replace(self.backbone, weights=self.network.encoder.state_dict()).save(folder)
 
 
-def _predict(network: CharacterPredictor, inputs: MaskedBatch) -> tuple[Tensor, Tensor]:
-    """The cross-entropy at each hidden character, and all the states (rows, units, width)."""
-    states = network.encoder(inputs.pieces, inputs.lengths)
-    logits = network.head(states[inputs.hidden])
-    return nn.functional.cross_entropy(logits, inputs.targets, reduction="none"), states
+def _selected(batch: Batch, device: torch.device) -> Tensor:
+    """(rows, units): characters, or whole words, drawn at random."""
+    draws = torch.rand(batch.ids[PIECES].shape[:2])
+    if WORD_STARTS in batch.ids:
+        words = torch.from_numpy(batch.ids[WORD_STARTS]).cumsum(dim=1) - 1
+        draws = draws.gather(1, words.clamp(min=0))
+    real = torch.arange(draws.shape[1]) < torch.from_numpy(batch.lengths)[:, None]
+    return (real & (draws < SELECTED)).to(device)

@@ -45,8 +45,9 @@ class MaskedLanguageModel(ABC, Generic[Net]):
     def save(self, folder: Path) -> None:
         """Write the encoder as `train --encoder` reads it."""
 
-    def training_loss(self, network: Net, batch: Batch) -> Tensor:
-        return self.losses(network, batch).sum()
+    def epochs(self, units: int) -> int | None:
+        """The default for a text of this size, or `None` for as many as in fine-tuning."""
+        return None
 
     def prepare(self, task: Task[Net], hardware: Hardware, seed: int) -> None:
         """Make the network ready to be scored and trained."""
@@ -60,7 +61,10 @@ def masked_lm_task(
     held_out: Examples,
     hardware: Hardware,
 ) -> Task[Net]:
-    config, steps_per_epoch = with_schedule(config, examples.lengths)
+    units, selected = int(examples.lengths.sum()), SELECTED * model.positions(examples)
+    config, steps_per_epoch = with_schedule(
+        config.with_defaults(epochs=model.epochs(units)), examples.lengths
+    )
 
     def steps(random: np.random.Generator, processes: int) -> Iterator[list[Batch]]:
         return epoch_batches(
@@ -74,5 +78,7 @@ def masked_lm_task(
             losses = torch.cat([model.losses(network, batch) for batch in batches])
         return {"dev_loss": losses.sum().item() / max(len(losses), 1)}
 
-    units, selected = int(examples.lengths.sum()), SELECTED * model.positions(examples)
-    return Task(config, steps_per_epoch, units, selected, steps, model.training_loss, evaluate)
+    def loss(network: Net, batch: Batch) -> Tensor:
+        return model.losses(network, batch).sum()
+
+    return Task(config, steps_per_epoch, units, selected, steps, loss, evaluate)

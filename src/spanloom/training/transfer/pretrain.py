@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spanloom.errors import SpanloomError, count, unknown, warn
+from spanloom.errors import SpanloomError, check_known, count, warn
 from spanloom.files import PathLike, replacing_folder
 from spanloom.formats.inputs import Data, docs_of
 from spanloom.guard import command
@@ -127,9 +127,7 @@ def _model_and_config(
     settings: Mapping[str, Any],
 ) -> tuple[Callable[[Config, bool], MaskedLanguageModel[Any]], Config]:
     """The kind of model that the encoder needs, and the settings with its defaults."""
-    for name in settings:
-        if name not in SETTINGS:
-            raise unknown("setting of pretrain", name, SETTINGS)
+    check_known("setting of pretrain", settings, SETTINGS)
     config = load_config("bert", settings)
     if is_small(config.encoder):
         return MaskedCharacters, with_backbone_defaults(load_config("bert", {**DEFAULTS, **settings}))
