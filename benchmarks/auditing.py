@@ -1,16 +1,17 @@
 """Finding label errors that were injected on purpose."""
 
-import json
 import random
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 import spanloom
+from benchmarks.accuracy import ours
 from benchmarks.corpora import load
-from benchmarks.runs import Figures, Folders, Row, cached_run, table
+from benchmarks.runs import Figures, Folders, Row, table
 from spanloom import Doc, Span, Tagger
 from spanloom.chain import expectations
 from spanloom.review.audit.doubts import label_quality
@@ -71,7 +72,7 @@ def detection(folders: Folders, corpus: str, seed: int) -> Figures:
 
     docs, wrong = with_label_noise(load(folders.corpora, corpus)[0], seed)
     verdict_of, tokens, spent = {}, {}, time.process_time()
-    for held, tagger in fold_models(docs, CrossValidation(5, "bilstm-crf", seed=seed), lambda _: None):
+    for held, tagger in fold_models(docs, CrossValidation(5, None, seed=seed), lambda _: None):
         verdict_of.update(zip(held, label_quality(tagger.decoder, [docs[n] for n in held]), strict=True))
         paused = time.process_time()
         tokens.update((n, marginals(tagger, docs[n])) for n in held)
@@ -80,7 +81,6 @@ def detection(folders: Folders, corpus: str, seed: int) -> Figures:
     audit = ranked(numbered, [verdict_of[n] for n in range(len(docs))], top=len(wrong))
     figures = {"processor seconds": time.process_time() - spent, "estimated share": 100 * audit.wrong_share}
     top = [suspect.doc.meta["number"] for suspect in audit.suspects]
-    (folders.work / f"{corpus}, top suspects, {seed}").write_text(json.dumps(top))
     figures["percent in the top"] = 100 * len(wrong.intersection(top)) / len(wrong)
     given, probabilities = map(list, zip(*(tokens[n] for n in range(len(docs))), strict=True))
     for method in "min", "softmin":
@@ -91,33 +91,15 @@ def detection(folders: Folders, corpus: str, seed: int) -> Figures:
 
 
 def retrained(folders: Folders, corpus: str, seed: int) -> Figures:
-    cached_run(folders, Row(corpus, "audit", detection), seed)
-    top = set(json.loads((folders.work / f"{corpus}, top suspects, {seed}").read_text()))
     clean, dev, test = load(folders.corpora, corpus)
-    bad, _ = with_label_noise(clean, seed)
-    restored = [clean[n] if n in top else doc for n, doc in enumerate(bad)]
     figures = {}
-    for name, docs in {"clean": clean, "spoiled": bad, "restored": restored}.items():
-        scores = spanloom.evaluate(
-            test, spanloom.train(docs, dev, preset="bilstm-crf", seed=seed).tag_many(test)
-        )
-        low, high = scores.intervals["f1"]
-        figures |= {f"{name} F1": 100 * scores.f1, f"{name} low": 100 * low, f"{name} high": 100 * high}
+    for name, docs in {"clean": clean, "spoiled": with_label_noise(clean, seed)[0]}.items():
+        tagger = spanloom.train(docs, dev, preset="bilstm-crf", seed=seed)
+        figures[f"{name} F1"] = 100 * spanloom.evaluate(test, tagger.tag_many(test)).f1
     return figures
 
 
-def one_training(folders: Folders, corpus: str, seed: int) -> Figures:
-    docs, started = load(folders.corpora, corpus)[0], time.process_time()
-    spanloom.train(
-        docs, preset="bilstm-crf", seed=seed, output=folders.work / f"{corpus}, default, seed {seed}"
-    )
-    return {"processor seconds": time.process_time() - started}
-
-
-TRAINING = Row("cluener", "one default training", one_training)
-ROWS = [Row("resume", "audit", detection), Row("cluener", "audit", detection), TRAINING]
-
-
 def auditing(folders: Folders) -> Iterator[str]:
-    yield from table(folders, ROWS)
-    yield from table(folders, [Row("resume", "retrained", retrained)])
+    rows = [Row(corpus, "audit", detection) for corpus in ("resume", "cluener")]
+    cost = Row("cluener", "small-crf", partial(ours, preset="small-crf"))
+    return table(folders, [*rows, cost, Row("resume", "retrained", retrained)])

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import spanloom
-from benchmarks.auditing import TRAINING
 from benchmarks.corpora import load
-from benchmarks.runs import Figures, Folders, Row, cached_run, table
+from benchmarks.runs import Figures, Folders, Row, table
 from benchmarks.speed import probe
 from spanloom import Doc
 
@@ -16,8 +15,9 @@ SAMPLES, SIZE = 100, 500
 
 
 def default_model(folders: Folders, seed: int = 0) -> Path:
-    cached_run(folders, TRAINING, seed)
-    return folders.work / f"cluener, default, seed {seed}"
+    if not (path := folders.work / f"cluener, bilstm-crf, seed {seed}").exists():
+        spanloom.train(load(folders.corpora, "cluener")[0], preset="bilstm-crf", seed=seed, output=path)
+    return path
 
 
 def alarms(folders: Folders, corpus: str, seed: int) -> Figures:

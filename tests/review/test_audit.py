@@ -112,20 +112,11 @@ def test_no_record_is_judged_by_a_model_that_saw_its_text(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("preset", "settings", "much_text", "encoder"),
-    [
-        (None, {}, 100, "small"),
-        (None, {}, 10, "none"),
-        (None, {"hidden_width": 8}, 100, "none"),
-        (None, {"frozen_layers": 1}, 10, "small"),
-        ("small-crf", {}, 10, "small"),
-    ],
+    ("preset", "settings", "encoder"),
+    [(None, {}, "small"), (None, {"hidden_width": 8}, "none"), ("bilstm-crf", {}, "none")],
 )
-def test_the_default_preset_is_that_of_train_but_on_much_text(
-    monkeypatch, tiny, preset, settings, much_text, encoder
-):
+def test_the_default_preset_is_that_of_train(monkeypatch, tiny, preset, settings, encoder):
     chosen = []
-    monkeypatch.setattr(auditing, "MUCH_TEXT", much_text)
     monkeypatch.setattr(auditing, "fit_model", lambda _, config, *__: chosen.append(config.encoder) or tiny)
     spanloom.audit(THREE, folds=2, preset=preset, settings=settings)
     assert chosen == [encoder] * 2

@@ -118,9 +118,9 @@ def test_a_users_words_are_never_translated_and_stay_text(opened, tmp_path):
     assert (page.inner_text(".notice"), page.locator("img").count()) == (f"待复核：缺少“{labels[2]}”。", 0)
 
 
-def test_a_stored_doubt_gives_its_reason_again():
+def test_a_doubt_gives_its_reason_in_chinese():
     doubt = Doubt(None, THREE[0].spans[1], 0.01, 0.99)
-    assert Doubt.from_dict(doubt.to_dict()).reason.zh == "漏标：无 → [青崖镇 LOC]（概率 0.01 → 0.99）"
+    assert doubt.reason.zh == "漏标：无 → [青崖镇 LOC]（概率 0.01 → 0.99）"
 
 
 def test_the_playground_and_its_faults(opened):

@@ -44,8 +44,7 @@ def audit(
         output: A file to write them to for review. `merge` brings the corrections back.
         model: A model that has not seen them. By default, models are trained by cross-validation.
         top: Keep only this many of the most suspect.
-        folds, preset, settings, seed: How many models to train, and how. The default preset is that of
-            `train`, except that over 200,000 characters it is the quicker "bilstm-crf".
+        folds, preset, settings, seed: How many models to train, and how. The defaults are those of `train`.
         to, lossy: The output's format, and whether it may lose what that cannot hold, as for `write`.
         language: "en" or "zh", for a sheet's headings and reasons.
         report: An HTML file to write as well.

@@ -10,7 +10,6 @@ import numpy as np
 from spanloom.errors import SpanloomError, SpanloomWarning, count, some, warn
 from spanloom.files import PathLike
 from spanloom.metrics.checks import label_counts
-from spanloom.model.config import ENCODER_SETTINGS
 from spanloom.review.audit.doubts import label_quality
 from spanloom.review.audit.suspects import LabelQuality
 from spanloom.tagging.tagger import Tagger
@@ -23,7 +22,6 @@ from spanloom.training.settings import load_config, with_default_preset
 
 MAX_FOLDS = 20
 ENOUGH_RECORDS = 200
-MUCH_TEXT = 200_000  # characters. Past this the small encoder gains little and is slow, so it is no default.
 
 
 @dataclass(frozen=True)
@@ -68,9 +66,7 @@ def fold_models(
         raise SpanloomError("rules give no probabilities. Choose another --preset.")
     corpus = prepare(docs, None, config, seed, needs_dev=False)
     usable = corpus.train
-    asks_for_encoder = not config.model_fields_set.isdisjoint(("encoder", *ENCODER_SETTINGS))
-    if asks_for_encoder or sum(len(doc.text) for doc in usable) <= MUCH_TEXT:
-        config, _ = with_default_preset(config, plan.preset, usable, Resources())
+    config, _ = with_default_preset(config, plan.preset, usable, Resources())
     spanned = {doc.text for doc in usable if doc.spans}
     if not 2 <= folds <= min(len(spanned), MAX_FOLDS):
         raise SpanloomError(

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from spanloom.text.doc import Doc, Span, noted
 
 KINDS = ("missed", "spurious", "type", "boundary")
 _TEMPERATURE = 1.3  # a model's log odds on new text are about this many times too large
-_ODDS_AGAINST_ERROR = 3.0  # in a mislabelled record, the odds against the error being at a given span
+_ODDS_AGAINST_ERROR = 3.0  # in a mislabelled record of the usual size, that the error is at a given span
 _SPURIOUS_PLACES = 3  # there are about this many places for a spurious span for each span to miss
 
 
@@ -50,16 +50,15 @@ class Doubt:
     def evidence(self, labels: int, sharing: int) -> float:
         """The log odds for the suggestion, minus the log of the number of possible errors of this kind.
 
-        There is one way to miss a span, and many to give it a wrong label or boundary. Also, a model often
-        misses a right span but seldom invents one. `sharing` is the number of doubts that overlap this one,
-        itself included; they all contribute to the same odds.
+        There is one way to miss a span, and many to give it a wrong label or boundary. `sharing` is the
+        number of doubts that overlap this one, itself included; they all contribute to the same odds.
         """
         ways = _SPURIOUS_PLACES * labels if self.given else 1
         if self.given and self.suggested:
             shift = abs(self.given.start - self.suggested.start) + abs(self.given.end - self.suggested.end)
             ways = max(4 * shift**2, 1) * (1 if self.given.label == self.suggested.label else labels)
         log_odds = math.log(self.suggested_probability / self.given_probability)
-        return log_odds / _TEMPERATURE / math.sqrt(sharing) - math.log(ways)
+        return log_odds / _TEMPERATURE / sharing - math.log(ways)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -69,12 +68,6 @@ class Doubt:
             "given_probability": float(f"{self.given_probability:.4g}"),
             "suggested_probability": float(f"{self.suggested_probability:.4g}"),
         }
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        """A doubt as `audit` stores it in JSON Lines."""
-        given, suggested = (Span(**stored[side]) if stored[side] else None for side in ("given", "suggested"))
-        return cls(given, suggested, stored["given_probability"], stored["suggested_probability"])
 
     @property
     def reason(self) -> Phrase:
@@ -146,13 +139,14 @@ class Audit:
 
 
 def ranked(docs: Sequence[Doc], qualities: Sequence[LabelQuality], top: int | None = None) -> Audit:
-    """Rank records by their strongest doubt, so that length does not count against a record.
+    """Rank records by their strongest doubt, allowing for how many spans each has.
 
     Those with no doubt come last, the least probable first.
     """
     labels = max(len({span.label for doc in docs for span in doc.spans}), 1)
     doubts, strongest = zip(*(_strongest_first(quality.doubts, labels) for quality in qualities), strict=True)
-    evidence = np.array(strongest)
+    places = np.array([len(doc.spans) + 1 for doc in docs])  # each is a chance for the model to be wrong
+    evidence = strongest - np.log(places / places.mean())
     share, chances = _wrong_share(evidence)
     order = np.lexsort((np.array([quality.log_probability for quality in qualities]), -evidence)).tolist()
     suspects = [Suspect(docs[n], float(chances[n]), doubts[n]) for n in order]
