@@ -1,58 +1,75 @@
-"""Adapting to a domain: by masked-language training, and adversarially."""
+"""Adapting to a domain with its raw text: by masked-language training, and by self-training."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import spanloom
-from benchmarks.bert import DISTILBERT
 from benchmarks.corpora import load
+from benchmarks.distant import scored
+from benchmarks.ready import FILES
 from benchmarks.runs import Figures, Folders, Row, table
+from spanloom import Doc
 
-RAW_SENTENCES, LABELLED_SENTENCES, TEST_SENTENCES = 3000, 500, 1000
-_SHARED = {"PER.NAM": "PER", "ORG.NAM": "ORG", "LOC.NAM": "LOC", "GPE.NAM": "LOC"}
-
-
-def medical(folders: Folders, corpus: str, seed: int, adapted: bool) -> Figures:
-    """DistilBERT, which has half the cost of BERT. The raw sentences are not among the labelled or scored."""
-    docs, _, test = load(folders.corpora, corpus, RAW_SENTENCES + LABELLED_SENTENCES, seed)
-    encoder, figures = DISTILBERT, {}
-    if adapted:
-        raw, folder = docs[LABELLED_SENTENCES:], folders.work / "medical encoder"
-        result = spanloom.pretrain(raw, folder, encoder, settings={"epochs": 1}, resume=True, threads=1)
-        encoder, figures = folder, {"loss before": result.loss_before, "loss after": result.loss_after}
-        figures["raw characters"] = result.characters
-    tagger = spanloom.train(
-        docs[:LABELLED_SENTENCES], None, "bert-crf", {"epochs": 4}, seed=seed, encoder=encoder, threads=1
-    )
-    test = test[:: len(test) // TEST_SENTENCES]
-    return {"F1": 100 * spanloom.evaluate(test, tagger.tag_many(test)).f1} | figures
-
-
-def news_to_weibo(folders: Folders, corpus: str, seed: int, adapted: bool) -> Figures:
-    """Weibo's labels are used only for testing. Its named people, places and organisations are scored."""
-    raw, _, test = load(folders.corpora, corpus)
-    test = [
-        replace(doc, spans=[replace(s, label=_SHARED[s.label]) for s in doc.spans if s.label in _SHARED])
-        for doc in test
-    ]
-    scored = {doc.text for doc in test}
-    raw = [doc.text for doc in raw if doc.text not in scored]
-    news = spanloom.read(folders.corpora / "peoples-daily/test.txt")
-    tagger = spanloom.train(news, preset="bilstm-crf", seed=seed, adapt_to=raw if adapted else None)
-    scores = spanloom.evaluate(test, tagger.tag_many(test))
-    return {"F1": 100 * scores.f1, "precision": 100 * scores.precision, "recall": 100 * scores.recall} | {
-        "F1 on held-out news": 100 * tagger.manifest["dev"]["f1"]
-    }
-
-
-ROWS = [
-    Row("cmeee", "as published", partial(medical, adapted=False), seeds=1),
-    Row("cmeee", "after pretrain", partial(medical, adapted=True), seeds=1),
-    Row("weibo", "trained on news", partial(news_to_weibo, adapted=False)),
-    Row("weibo", "trained on news, adapted", partial(news_to_weibo, adapted=True)),
-]
+LABELLED_SENTENCES, SEEDS = 500, 3
+PAIRS = ("People's Daily", "weibo"), ("People's Daily", "UNER"), ("UNER", "weibo")
+_TRAINING = {"weibo": "weibo/train.conll", "UNER": "uner-zh-gsdsimp/train.iob2"}
 
 
 def adapting(folders: Folders) -> Iterator[str]:
-    return table(folders, ROWS)
+    rows = [
+        Row(target, f"from {source}{how}", partial(across, source=source, adapted=bool(how)))
+        for source, target in PAIRS
+        for how in ("", ", adapted")
+    ]
+    return table(folders, rows)
+
+
+def across(folders: Folders, target: str, seed: int, source: str, adapted: bool) -> Figures:
+    """The target's labels are used only for testing, on people, places and organisations."""
+    test = _names(folders, target, FILES[target][0])
+    raw = sorted(
+        {doc.text for doc in _names(folders, target, _TRAINING[target])} - {doc.text for doc in test}
+    )
+    docs = _names(folders, source, _TRAINING.get(source, FILES[source][0]))
+    tagger = spanloom.train(docs, seed=seed, adapt_to=raw if adapted else None, device=folders.device)
+    return scored(tagger, test) | {"F1 on the source": 100 * tagger.manifest["dev"]["f1"]}
+
+
+def _names(folders: Folders, corpus: str, file: str) -> list[Doc]:
+    docs = spanloom.read(folders.corpora / file, **FILES[corpus][1])
+    return [replace(doc, spans=[s for s in doc.spans if s.label in ("PER", "LOC", "ORG")]) for doc in docs]
+
+
+def pretraining(folders: Folders) -> Iterator[str]:
+    """One encoder serves all the seeds. Its raw text is none of their labelled sentences."""
+    yield from table(folders, [Row("cmeee", "pretrain", pretrained, seeds=1)])
+    systems = {
+        "as it ships": medical,
+        "after pretrain": partial(medical, encoder=str(folders.work / "medical encoder")),
+    }
+    yield from table(folders, [Row("cmeee", *system, SEEDS) for system in systems.items()])
+
+
+def pretrained(folders: Folders, corpus: str, seed: int) -> Figures:
+    raw, started = _medical_parts(folders, corpus)[1], time.process_time()
+    output = folders.work / "medical encoder"
+    result = spanloom.pretrain(raw, output, "small", resume=True, device=folders.device)
+    figures = {"raw characters": result.characters, "minutes": (time.process_time() - started) / 60}
+    return figures | {"loss before": result.loss_before, "loss after": result.loss_after}
+
+
+def medical(folders: Folders, corpus: str, seed: int, encoder: str = "small") -> Figures:
+    labelled, _, test = _medical_parts(folders, corpus)
+    return scored(
+        spanloom.train(labelled[seed::SEEDS], seed=seed, encoder=encoder, device=folders.device), test
+    )
+
+
+def _medical_parts(folders: Folders, corpus: str) -> tuple[list[Doc], list[Doc], list[Doc]]:
+    """Labelled sentences for all the seeds, the other training sentences, and the test file."""
+    train, _, test = load(folders.corpora, corpus)
+    labelled = load(folders.corpora, corpus, SEEDS * LABELLED_SENTENCES)[0]
+    taken = {doc.text for doc in (*labelled, *test)}
+    return labelled, [Doc(doc.text) for doc in train if doc.text not in taken], test

@@ -20,17 +20,26 @@ MULTICONER = {
     "Product": "Clothing Vehicle Food Drink OtherPROD",
     "Medical": "Medication/Vaccine MedicalProcedure AnatomicalStructure Symptom Disease",
 }
+CLUENER = {
+    "organisation": "company government organization",
+    "place": "address scene",
+    "work": "book game movie",
+    "person": "name position",
+}
 
 
 def nested(folders: Folders) -> Iterator[str]:
     systems = {"one head": partial(heads, groups="one"), "several heads": partial(heads, groups="auto")}
     corpora = "cmeee", "cmeee-v2", "genia"
-    return table(folders, [Row(corpus, *system) for corpus in corpora for system in systems.items()])
+    rows = [Row(corpus, *system) for corpus in corpora for system in systems.items()]
+    return table(
+        folders, [*rows, Row("cmeee", "small-crf", partial(heads, groups="auto", preset="small-crf"))]
+    )
 
 
-def heads(folders: Folders, name: str, seed: int, groups: str) -> Figures:
+def heads(folders: Folders, name: str, seed: int, groups: str, preset: str = "bilstm-crf") -> Figures:
     train, dev, test = load(folders.corpora, name)
-    tagger = spanloom.train(train, dev, preset="bilstm-crf", settings={"groups": groups}, seed=seed)
+    tagger = spanloom.train(train, dev, preset, {"groups": groups}, seed, device=folders.device)
     scores = spanloom.evaluate(test, tagger.tag_many(test))
     recalls = {f"{place} recall": 100 * scores.nesting[place].recall for place in ("inner", "outer", "flat")}
     return {"F1": 100 * scores.f1, **recalls, "heads": len(tagger.manifest["heads"])}
@@ -40,6 +49,7 @@ def typing(folders: Folders) -> Iterator[str]:
     rows = [
         Row("multiconer2", "bilstm-cnn-crf", partial(fine, preset="bilstm-cnn-crf")),
         Row("multiconer2", "two-stage", partial(fine, preset="two-stage")),
+        Row("cluener", "two-stage", partial(fine, preset="two-stage", encoder="small")),
         Row("cfet", "the commonest type", majority_baseline, 1),
         Row("cfet", "the mention alone", partial(mention_typing, context=False)),
         Row("cfet", "the mention in context", partial(mention_typing, context=True)),
@@ -47,11 +57,12 @@ def typing(folders: Folders) -> Iterator[str]:
     return table(folders, rows)
 
 
-def fine(folders: Folders, name: str, seed: int, preset: str) -> Figures:
+def fine(folders: Folders, name: str, seed: int, preset: str, encoder: str | None = None) -> Figures:
     train, dev, test = load(folders.corpora, name)
-    taxonomy = {domain: types.split() for domain, types in MULTICONER.items()}
+    domains = (CLUENER if name == "cluener" else MULTICONER).items()
+    taxonomy = {domain: types.split() for domain, types in domains} if preset == "two-stage" else None
     tagger = spanloom.train(
-        train, dev, preset, seed=seed, taxonomy=taxonomy if preset == "two-stage" else None
+        train, dev, preset, seed=seed, taxonomy=taxonomy, encoder=encoder, device=folders.device
     )
     scores = spanloom.evaluate(test, tagger.tag_many(test), model=tagger)
     if not (stages := scores.stages):

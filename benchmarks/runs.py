@@ -16,6 +16,7 @@ Figures = dict[str, float]
 class Folders:
     corpora: Path
     work: Path  # for finished runs, and what several runs share
+    device: str = "cpu"  # that the parts which compare ways of training train on
 
 
 System = Callable[[Folders, str, int], Figures]  # also takes a corpus's name and a seed

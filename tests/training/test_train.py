@@ -139,6 +139,13 @@ def test_training_stops_when_the_dev_score_does_and_keeps_the_best_weights():
     assert spans(tagger.tag(TEXT)) != WANT
 
 
+def test_where_f1_is_unknown_the_margin_is_on_recall():
+    task = Task(load_config(None, {"dev_margin": 2}), 1, 1, 1, None, None, None, 2500)
+    figures = enumerate([(3, 0.9), (1, 0.7), (2, 0.69), (2, 0.6)], 1)
+    history = [{"epoch": n, "dev_f1": None, "dev_loss": loss, "dev_recall": r} for n, (loss, r) in figures]
+    assert task.best_epoch(history) == 3
+
+
 @pytest.mark.parametrize(("margin", "spans", "kept"), [(0, 25, 2), (2, 25, 4), (2, 2500, 2), (1, 25, 3)])
 def test_with_a_margin_the_latest_epoch_within_noise_of_the_best_is_kept(margin, spans, kept):
     task = Task(load_config(None, {"dev_margin": margin}), 1, 1, 1, None, None, None, spans)

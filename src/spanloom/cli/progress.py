@@ -10,6 +10,8 @@ from rich.console import Console
 from spanloom.errors import count
 from spanloom.training.progress import Progress, is_main_process
 
+_STAGES = {"pilot": "First a pilot, to estimate how many entities the matches miss", None: "Now all the data"}
+
 
 @contextmanager
 def training_progress(epoch_lines: bool = True) -> Iterator[Callable[[Progress], None]]:
@@ -18,14 +20,18 @@ def training_progress(epoch_lines: bool = True) -> Iterator[Callable[[Progress],
     with rich.progress.Progress(console=console, transient=True, disable=hidden) as bar:
         task = bar.add_task("training", total=None)
 
-        named = estimated = False
+        named, estimated, stage = False, False, None
 
         def show(progress: Progress) -> None:
-            nonlocal named, estimated
+            nonlocal named, estimated, stage
             if epoch_lines and progress.preset and not named:
                 named = True
                 encoder = f"the encoder {progress.encoder}" if progress.encoder else "no pretrained encoder"
                 console.print(f"Training {progress.preset}, with {encoder}")
+            if progress.stage != stage:
+                stage, estimated = progress.stage, False
+                if epoch_lines:
+                    console.print(_STAGES.get(stage, f"Self-training, {stage}"))
             if progress.step == 1:
                 bar.reset(task)
             bar.update(task, completed=progress.step, total=progress.steps)

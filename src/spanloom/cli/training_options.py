@@ -10,7 +10,7 @@ from typer import Option
 
 import spanloom
 from spanloom.cli.options import Reads, text_only
-from spanloom.errors import count
+from spanloom.errors import count, some
 from spanloom.training.progress import Progress, is_main_process
 
 Output = Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The model folder to write.")]
@@ -83,10 +83,12 @@ def _summary(tagger: "spanloom.Tagger", output: Path) -> Iterator[str]:
     if dev and dev["matched"]:
         yield f"{saved}: it finds {dev['recall']:.1%} of the labelled spans in {judged_on}."
         yield "Its F1 is unknown and its probabilities are not calibrated: that takes fully labelled records."
-        yield (
-            f"It assumes that the matches are {manifest.config['coverage']:.0%} of all entities. "
-            "If it finds too much, raise that with --set coverage=…, and if too little, lower it."
-        )
+        if isinstance(coverage := manifest.config.get("coverage"), dict):
+            shares = some([f"{share:.0%} of {label}" for label, share in coverage.items()], 20)
+            yield (
+                f"It takes the matches to be {shares}. If it finds too much of a label, raise that with "
+                "--set coverage=LABEL:0.9, and if too little, lower it."
+            )
     else:
         yield f"{saved}: F1 {100 * dev['f1']:.1f} on {judged_on}." if dev else f"{saved}."
         if dev and not tagger.calibrated:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, field_validator
 
@@ -13,13 +13,16 @@ from spanloom.text.units import UnitKind
 
 _REMEDIES = {
     "label_weights": "Give equal, frequency, or weights above 0 such as PER:5,LOC:2",
+    "coverage": "Give a share between 0 and 1, or one for each label such as PER:0.2,LOC:0.9",
     "groups": 'Give auto, one, domains, or groups of labels such as "A,B;C"',
 }
 
 NO_ENCODER, SMALL_ENCODER = "none", "small"
 ENCODER_SETTINGS = "encoder_layers", "frozen_layers", "encoder_learning_rate", "layer_decay", "precision"
+_OF_PSEUDO_LABELS = "adapt_weight", "min_score", "min_count"  # they act only through the training data
 
 Model = Literal["rules", "hmm", "crf", "network"]
+Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Config(BaseModel):
@@ -74,7 +77,7 @@ class Config(BaseModel):
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
 
     # Another domain, and a teacher
-    adapt_weight: float = Field(0.1, gt=0, le=100)
+    adapt_weight: float = Field(1.0, gt=0, le=100)
     temperature: float = Field(1.0, gt=0, le=100)
 
     # Several heads, and two stages
@@ -83,11 +86,11 @@ class Config(BaseModel):
     domain_threshold: float = Field(0.5, ge=0, le=1)
 
     # Records labelled by matching
-    coverage: float = Field(0.3, gt=0, lt=1)
+    coverage: Share | dict[str, Share] | None = None
     corrected_weight: int = Field(5, ge=1, le=1000)
     rounds: int = Field(0, ge=0, le=100)
     min_score: float = Field(0.8, ge=0, le=1)
-    min_count: int = Field(2, ge=1)
+    min_count: int = Field(1, ge=1)
 
     # Against imbalance
     label_weights: Literal["equal", "frequency"] | dict[str, PositiveFloat] = "equal"
@@ -133,10 +136,10 @@ class Config(BaseModel):
     def _any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
 
-    @field_validator("label_weights", mode="before")
+    @field_validator("label_weights", "coverage", mode="before")
     @classmethod
-    def _parse_label_weights(cls, value: object) -> object:
-        """On a command line, weights are given as LABEL:5,OTHER:2."""
+    def _parse_by_label(cls, value: object) -> object:
+        """On a command line, a number for each label is given as LABEL:5,OTHER:2."""
         if not isinstance(value, str):
             return value
         pairs = [re.fullmatch(r"\s*(.+?)\s*[:：=]([^:：=]+)", item) for item in re.split("[,，]", value)]
@@ -163,7 +166,8 @@ class Config(BaseModel):
 
     def identity(self) -> dict[str, Any]:
         """The settings that must be unchanged for a run to be resumed."""
-        return {f"setting {name}": value for name, value in self if name != "checkpoint_steps"}
+        skipped = {"checkpoint_steps", *_OF_PSEUDO_LABELS, *(() if self.coverage else ["coverage"])}
+        return {f"setting {name}": value for name, value in self if name not in skipped}
 
     def takes(self, name: str) -> bool:
         return takes(self.model, name) and (self.encoder != NO_ENCODER or name not in ENCODER_SETTINGS)

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from spanloom.chain import Scores
 from spanloom.networks.backbones.module import BackboneModule
-from spanloom.networks.discriminator import DomainDiscriminator
 from spanloom.networks.embeddings import Embeddings
 from spanloom.networks.encoders import Encoder, max_pool
 from spanloom.networks.heads import Head
@@ -40,7 +39,6 @@ class Network(nn.Module):
         for part in mention_classifier, backbone:
             if part:
                 self.add_module(part.prefix, part)
-        self.discriminator: DomainDiscriminator | None = None  # only during domain adaptation
 
     @property
     def backbone(self) -> BackboneModule | None:
@@ -56,19 +54,11 @@ class Network(nn.Module):
 
     def forward(self, ids: Mapping[str, Tensor], lengths: Tensor) -> Output[Tensor]:
         """Score each feature's `ids` (rows, units, ...), for rows of `lengths` (rows,)."""
-        return self.output(*self.encode(ids, lengths), lengths)
-
-    def encode(self, ids: Mapping[str, Tensor], lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """The encoder's inputs and its states, each (units, rows, width)."""
         by_unit = {name: values.transpose(0, 1) for name, values in ids.items()}
         embedded = self.embeddings(by_unit) if self.embeddings.width else None
         inputs = backbone.encode(ids[PIECES], lengths, embedded) if (backbone := self.backbone) else embedded
         assert inputs is not None
-        return inputs, self.encoder(inputs, lengths)
-
-    def output(self, inputs: Tensor, states: Tensor, lengths: Tensor) -> Output[Tensor]:
-        """Apply the heads, the classifiers and any mention classifier's LSTM to the results of `encode`."""
-        second_stage = self.mention_classifier
+        states, second_stage = self.encoder(inputs, lengths), self.mention_classifier  # (units, rows, width)
         contexts = second_stage.encode(inputs, lengths).transpose(0, 1) if second_stage else None
         emissions = [head(states).transpose(0, 1) for head in self.heads]
         classes = [classify(max_pool(states, lengths)).log_softmax(dim=-1) for classify in self.classifiers]
@@ -87,4 +77,5 @@ class Network(nn.Module):
         return Output(list(map(as_array, emissions)), list(map(as_array, classes)), states)
 
     def scorers(self) -> Scorers:
-        return Scorers(self.score, self.mention_classifier.score if self.mention_classifier else None)
+        mentions = self.mention_classifier.score if self.mention_classifier else None
+        return Scorers(self.score, mentions, on_gpu=self.device.type != "cpu")

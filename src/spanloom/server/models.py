@@ -36,7 +36,7 @@ class ServedModel:
     @property
     def slow(self) -> bool:
         decoder = self.tagger.decoder
-        return bool(decoder and decoder.featurizer.slow)
+        return bool(decoder and decoder.slow)
 
 
 class ModelRegistry:

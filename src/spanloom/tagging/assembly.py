@@ -94,6 +94,7 @@ def _decoder(model: ModelFiles, scorers: Scorers | None) -> Decoder:
         mention_classifier=classifier,
         batch_units=batch_units,
         whole_numbers=frozenset(manifest.whole_numbers or ()),
+        on_gpu=scorers.on_gpu,
     )
 
 

@@ -24,6 +24,7 @@ from spanloom.text.units import Indices, Units
 from spanloom.text.windows import Windowing
 
 BATCH_UNITS = 2048  # small enough for a batch's activations to stay in the processor's cache
+GPU_BATCH_UNITS = 8192  # large enough that launching the kernels takes less time than running them
 
 DecodedSpan = tuple[int, int, int, str, float]  # head, start, end, label, probability
 
@@ -64,10 +65,17 @@ class Decoder:
     mention_classifier: MentionClassifier | None = None
     batch_units: int = BATCH_UNITS
     whole_numbers: frozenset[str] = frozenset()  # the labels that never start or end inside a number
+    on_gpu: bool = False
 
     @property
     def scorers(self) -> Scorers:
-        return Scorers(self.scorer, self.mention_classifier.scorer if self.mention_classifier else None)
+        mentions = self.mention_classifier.scorer if self.mention_classifier else None
+        return Scorers(self.scorer, mentions, self.on_gpu)
+
+    @property
+    def slow(self) -> bool:
+        """Whether it runs a transformer on a CPU, and so should be given little text at a time."""
+        return self.featurizer.slow and not self.on_gpu
 
     def __call__(
         self, passages: Sequence[Passage], given_words: bool = False, blocked: Blocked | None = None
@@ -181,7 +189,7 @@ class Decoder:
 
     def _batches(self, units: Units, ids: Ids) -> Iterator[_Batch]:
         all_lengths = units.lengths
-        for rows in batches_by_length(all_lengths, self.batch_units):
+        for rows in batches_by_length(all_lengths, GPU_BATCH_UNITS if self.on_gpu else self.batch_units):
             lengths = all_lengths[rows]
             index = padded_index(units.bounds[rows], lengths)
             output = self.scorer({name: values.take(index, axis=0) for name, values in ids.items()}, lengths)

@@ -163,7 +163,7 @@ class Pipeline:
         simple: int = 0,
     ) -> Iterator[_Group]:
         group, columns = _Group(), self.decoder.featurizer.columns if self.decoder else 0
-        limit = SLOW_GROUP_CHARACTERS if self.decoder and self.decoder.featurizer.slow else GROUP_CHARACTERS
+        limit = SLOW_GROUP_CHARACTERS if self.decoder and self.decoder.slow else GROUP_CHARACTERS
         for index, given in enumerate(records):
             text = text_of(given, index)
             if 0 < len(text) <= simple and text.isprintable():  # and so holds no line break

@@ -1,7 +1,8 @@
 """Fitting, scoring and saving a model of any kind. `train`, `distill` and `audit` all come here."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from warnings import catch_warnings
 
@@ -16,16 +17,18 @@ from spanloom.tagging.assembly import assemble
 from spanloom.tagging.packing import with_rules
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.doc import Doc, is_matched
+from spanloom.text.overlaps import Layout
 from spanloom.training.classical.crf import fit_crf
 from spanloom.training.classical.hmm import fit_hmm
 from spanloom.training.classical.rules import fit_rules, without_contradicted
 from spanloom.training.data.corpus import Corpus
-from spanloom.training.data.distant import pseudo_labelled
+from spanloom.training.data.coverage import USUAL_COVERAGE, estimated_coverage, for_training, trial_of
+from spanloom.training.data.pseudo_labels import pseudo_labelled, target_records
 from spanloom.training.dev_scores import calibrated_fields, score_on_dev
 from spanloom.training.options import TrainingOptions
 from spanloom.training.progress import is_main_process
 from spanloom.training.resources import Resources
-from spanloom.training.settings import thread_count
+from spanloom.training.settings import thread_count, with_coverage
 from spanloom.training.setup import Setup
 
 
@@ -34,29 +37,23 @@ def fit_model(
 ) -> Tagger:
     """Fit, run any rounds of self-training, score on dev, and save. `notes` go into the manifest."""
     docs, dev, threads = corpus.train, corpus.dev, thread_count(config, options)
-    if config.rounds and not any(map(is_matched, docs)):
+    matched, target = any(map(is_matched, docs)), _target_records(corpus, config, resources, options.seed)
+    if config.rounds and not (matched or target):
         raise SpanloomError(
-            "self-training needs records that cover no label, as annotate writes. Leave out rounds."
+            "self-training needs records that cover no label, as annotate writes, or text with --adapt-to. "
+            "Leave out rounds."
         )
-    checkpoints = [options.beside_output(f"checkpoint{number or ''}") for number in range(config.rounds + 1)]
+    trainer = _Trainer(corpus.layout, resources, options, notes.get("preset"))
     if config.model == "network":
         options.warn_if_no_checkpoint()
+        if matched:
+            config = with_coverage(config, corpus.layout.labels, partial(trainer.coverage, config, docs))
 
-    def fit(config: Config, records: Sequence[Doc], checkpoint: Path | None = None) -> ModelFiles:
-        if resources.rules is not None:
-            return fit_rules(config, records, resources.rules)
-        setup = Setup.of(config, records, corpus.layout, resources)
-        if config.model != "network":
-            return fit_hmm(setup) if config.model == "hmm" else fit_crf(setup, options.progress)
-        from spanloom.training.neural.network_training import fit_network  # only now is PyTorch needed
-
-        return fit_network(setup, dev, _naming_the_model(options, notes, setup.config), checkpoint)
-
-    model = fit(config, docs, checkpoints[0])
+    model = trainer.fit(config, docs, dev)
     first = model.manifest  # its config and profile describe the user's data, without pseudo-labels
-    for checkpoint in checkpoints[1:]:
-        with catch_warnings(action="ignore", category=SpanloomWarning):
-            model = fit(*pseudo_labelled(config, docs, assemble(model)(docs), corpus.layout), checkpoint)
+    for number in range(max(config.rounds, bool(target))):
+        drafts = pseudo_labelled([*docs, *target], assemble(model), config, corpus.layout)
+        model = trainer.fit_quietly(config, drafts, dev, f"round {number + 1}")
         model = model.updated(config=first.config, profile=first.profile)
     prior = _calibration_prior(model, docs, resources)
     scores = (
@@ -65,8 +62,7 @@ def fit_model(
         else calibrated_fields(model, Calibration(*prior.mean))
     )
     if dev and corpus.held_out and config.model != "network":  # no early stopping, so refit on all
-        with catch_warnings(action="ignore", category=SpanloomWarning):
-            model = fit(config, [*docs, *dev])
+        model = trainer.fit_quietly(config, [*docs, *dev], dev)
 
     dev_source = ("held out" if corpus.held_out else "given") if dev else None
     summary = Training(seed=options.seed, dev=dev_source, init=resources.base is not None)
@@ -76,9 +72,60 @@ def fit_model(
         warn("the model holds the training data's mentions in the clear. Guard it as you would that data.")
     if options.output is not None and is_main_process():
         tagger.save(options.output)
-        for checkpoint in filter(None, checkpoints):
+        for checkpoint in trainer.checkpoints:
             checkpoint.unlink(missing_ok=True)
     return tagger
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    """Fits each of a run's models: any pilot, the first, and those of self-training."""
+
+    layout: Layout
+    resources: Resources
+    options: TrainingOptions
+    preset: str | None
+    checkpoints: list[Path] = field(default_factory=list)  # which stay until the run ends, for a resume
+
+    def fit(
+        self, config: Config, docs: Sequence[Doc], dev: Sequence[Doc], stage: str | None = None
+    ) -> ModelFiles:
+        if self.resources.rules is not None:
+            return fit_rules(config, docs, self.resources.rules)
+        setup, options = Setup.of(config, docs, self.layout, self.resources), self.options
+        if config.model != "network":
+            return fit_hmm(setup) if config.model == "hmm" else fit_crf(setup, options.progress)
+        from spanloom.training.neural.network_training import fit_network  # only now is PyTorch needed
+
+        if checkpoint := options.checkpoint(stage):
+            self.checkpoints.append(checkpoint)
+        if report := options.progress:
+            encoder = None if setup.config.encoder == NO_ENCODER else setup.config.encoder
+            named = partial(replace, preset=self.preset, encoder=encoder, stage=stage)
+            options = replace(options, progress=lambda now: report(named(now)))
+        return fit_network(setup, dev, options, checkpoint)
+
+    def fit_quietly(
+        self, config: Config, docs: Sequence[Doc], dev: Sequence[Doc], stage: str | None = None
+    ) -> ModelFiles:
+        """For every model but the first, which gives the warnings about the data."""
+        with catch_warnings(action="ignore", category=SpanloomWarning):
+            return self.fit(config, docs, dev, stage)
+
+    def coverage(self, config: Config, docs: Sequence[Doc]) -> dict[str, float]:
+        usual = dict.fromkeys(self.layout.labels, USUAL_COVERAGE)
+        if not (trial := trial_of(docs, self.options.seed)):
+            return usual
+        config = config.model_copy(update={"coverage": usual})
+        pilot = self.fit_quietly(config, trial.learnt, trial.probe[: len(trial.learnt) // 10 + 1], "pilot")
+        return for_training(estimated_coverage(trial, assemble(pilot)(trial.probe), self.layout.labels))
+
+
+def _target_records(corpus: Corpus, config: Config, resources: Resources, seed: int) -> list[Doc]:
+    if resources.target_domain and config.columns:
+        raise SpanloomError("columns=true needs words with features, which --adapt-to's raw text lacks.")
+    texts = resources.target_domain
+    return target_records(texts, corpus, config.adapt_weight, seed) if texts else []
 
 
 def _calibration_prior(model: ModelFiles, docs: Sequence[Doc], resources: Resources) -> Prior:
@@ -86,14 +133,6 @@ def _calibration_prior(model: ModelFiles, docs: Sequence[Doc], resources: Resour
     if stored_kind(model.manifest) != SMALL_ENCODER or resources.teacher or any(map(is_matched, docs)):
         return NO_CHANGE
     return overfitting_prior(model.manifest.training["best_epoch"])
-
-
-def _naming_the_model(options: TrainingOptions, notes: Training, config: Config) -> TrainingOptions:
-    """The options, with the preset and the encoder added to each report of progress."""
-    if not (report := options.progress):
-        return options
-    preset, encoder = notes.get("preset"), None if config.encoder == NO_ENCODER else config.encoder
-    return replace(options, progress=lambda now: report(replace(now, preset=preset, encoder=encoder)))
 
 
 def _with_base_parts(model: ModelFiles, base: ModelFiles, corpus: Corpus) -> ModelFiles:

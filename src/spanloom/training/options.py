@@ -31,6 +31,11 @@ class TrainingOptions:
         """The output's path with a suffix, for a checkpoint or a cache."""
         return None if self.output is None else Path(f"{Path(self.output).resolve()}.{suffix}")
 
+    def checkpoint(self, stage: str | None = None) -> Path | None:
+        """Each model of a run has its own. See `Progress.stage`."""
+        return self.beside_output(f"checkpoint-{stage.replace(' ', '-')}" if stage else "checkpoint")
+
     def warn_if_no_checkpoint(self) -> None:
-        if self.resume and (checkpoint := self.beside_output("checkpoint")) and not checkpoint.exists():
-            warn(f"there is no checkpoint at {checkpoint}, so training starts from the beginning.")
+        first, pilot = self.checkpoint(), self.checkpoint("pilot")
+        if self.resume and first and pilot and not (first.exists() or pilot.exists()):
+            warn(f"there is no checkpoint at {first}, so training starts from the beginning.")

@@ -18,6 +18,8 @@ class Progress:
         seconds_left: An estimate that leaves out dev scoring. It is `None` for the first few steps.
         preset: The preset that is being trained, whether it was named or chosen for the data.
         encoder: Its pretrained encoder, if it has one.
+        stage: Where a run trains several models, which this is: "pilot", or "round 1" and so on. It is `None`
+            for the first model of all the data.
 
     Example:
         spanloom.train(docs, progress=lambda now: print(f"{now.step}/{now.steps}"))
@@ -30,6 +32,7 @@ class Progress:
     seconds_left: float | None = None
     preset: str | None = None
     encoder: str | None = None
+    stage: str | None = None
 
 
 def is_main_process() -> bool:

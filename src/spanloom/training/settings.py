@@ -6,11 +6,11 @@ preset, the backbone's defaults, and last whatever is worked out from the data.
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from spanloom.errors import SpanloomError, quote, unknown, warn
+from spanloom.errors import SpanloomError, check_known, quote, unknown, warn
 from spanloom.files import PathLike
 from spanloom.formats.resources.taxonomy import read_taxonomy
 from spanloom.formats.resources.toml_files import parse_toml
@@ -31,7 +31,6 @@ from spanloom.training.resources import Resources
 
 PRESETS = Path(__file__).with_name("presets")
 
-MAX_COVERAGE = 0.95
 _WIDTHS = [name for name in Config.model_fields if name.endswith("_width")]
 _SHAPE = {"units", "scheme", "spelling", "layers", "head", "residual", "encoder", "encoder_layers", *_WIDTHS}
 # Setting one of these asks for bilstm-crf: for its BiLSTM, or for what is built from scratch around it.
@@ -254,7 +253,11 @@ def with_schedule(config: Config, lengths: Indices, backbone: Backbone | None = 
     return config.with_defaults(batch_size=batch_size, epochs=epochs, patience=max(5, epochs // 2)), steps
 
 
-def with_raised_coverage(config: Config, spans_before: int, spans_after: int) -> Config:
-    """Pseudo-labels mark more of the entities than matching did, so `coverage` rises in proportion."""
-    coverage = min(config.coverage * spans_after / max(spans_before, 1), MAX_COVERAGE)
-    return config.model_copy(update={"coverage": max(coverage, config.coverage)})
+def with_coverage(
+    config: Config, labels: Sequence[str], estimate: Callable[[], Mapping[str, float]]
+) -> Config:
+    """The config with a coverage for each label. `estimate` is called only if the user left some out."""
+    given = dict.fromkeys(labels, config.coverage) if isinstance(config.coverage, float) else config.coverage
+    check_known("label in coverage", given or (), labels)
+    coverage = given if given and len(given) == len(labels) else {**estimate(), **(given or {})}
+    return config.model_copy(update={"coverage": coverage})

@@ -59,8 +59,9 @@ class Setup:
             pieces=backbone.pieces,
         )
         complete_labels = resources.base_layout.labels if resources.base_layout else ()
+        coverage = config.coverage if isinstance(config.coverage, dict) else {}  # see `with_coverage`
         builder = ExampleBuilder(
-            windowing, featurizer, layout, coverage=config.coverage, complete_labels=complete_labels
+            windowing, featurizer, layout, coverage=coverage, complete_labels=complete_labels
         )
         return cls(config, docs, resources, backbone, builder, _whole_numbers(docs, layout, resources))
 

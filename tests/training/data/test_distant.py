@@ -8,10 +8,8 @@ import pytest
 import spanloom
 from spanloom import Span, SpanloomError, SpanloomWarning
 from spanloom.demos.domains import NameInventory
-from spanloom.text.overlaps import Layout, Scope
-from spanloom.training.data.distant import pseudo_labelled, repeat_corrected, without_superseded
-from spanloom.training.settings import load_config
-from tests.helpers import SMALL, THREE, doc, spans
+from spanloom.training.data.distant import repeat_corrected, without_superseded
+from tests.helpers import SMALL, doc
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
@@ -32,7 +30,8 @@ def test_plain_training_finds_unlisted_names_without_labelling_everything(cli, t
     options = ["--preset", preset, *["--set", "epochs=8"] * (preset == "bilstm-crf")]
     run = cli("train", tmp_path / "matched.jsonl", "-o", tmp_path / "model", *options)
     assert "F1 is unknown" in run.out
-    assert "30% of all entities" in run.out
+    assert "First a pilot" in run.err
+    assert "% of 银行" in run.out
     assert "unlabelled record" not in run.err + cli("check", tmp_path / "matched.jsonl").out
     assert "dev recall" in run.err
     assert "no labels to judge precision" in " ".join(cli("info", tmp_path / "model").out.split())
@@ -43,9 +42,8 @@ def test_plain_training_finds_unlisted_names_without_labelling_everything(cli, t
     )
     scores = spanloom.evaluate(fresh, tagger.tag_many(fresh))
     assert min(scores.precision, scores.recall) > 0.7
-    assert (
-        tagger.manifest["training"]["best_epoch"] == min(tagger.history, key=lambda e: e["dev_loss"])["epoch"]
-    )
+    lowest, best = min(tagger.history, key=lambda e: e["dev_loss"]), tagger.manifest["training"]["best_epoch"]
+    assert best == lowest["epoch"] or (preset == "small-crf" and best > lowest["epoch"])
 
 
 @pytest.mark.slow
@@ -83,27 +81,6 @@ def test_context_decides_whether_a_doubtful_word_is_an_entity(preset):
     assert preset == "small-crf" or not wrong
     found = tagger.tag_many(["我想买一辆迷你", "唐的油耗怎么样", "昨晚看了电影你的名字"])
     assert [[span.text for span in each.spans] for each in found] == [["迷你"], ["唐"], ["你的名字"]]
-
-
-def test_a_round_keeps_what_is_confident_and_frequent_and_displaces_no_match():
-    docs = [doc("甲乙丙丁", (0, 2, "X"), covers=[]), doc("乙丙丁戊", covers=[]), doc("乙丙丁戊")]
-    guesses = [
-        doc("甲乙丙丁", (1, 3, "X", "", 0.9), (3, 4, "X", "", 0.9)),
-        *[doc("乙丙丁戊", (0, 2, "X", "", 0.9), (2, 3, "X", "", 0.5), (3, 4, "X", "", 0.9))] * 2,
-    ]
-    config, more = pseudo_labelled(load_config("bilstm-crf"), docs, guesses, Layout([Scope(("X",))]))
-    assert list(map(spans, more)) == [[(0, 2, "X", "甲乙")], [(0, 2, "X", "乙丙")], []]
-    assert config.coverage == pytest.approx(0.6)
-
-
-def test_rounds_train_again_and_need_matched_records(tmp_path):
-    steps, settings = [], SMALL | {"epochs": 2, "rounds": 2}
-    matched = [replace(each, covers=[]) for each in THREE]
-    spanloom.train(matched, settings=settings, output=tmp_path / "m", progress=lambda p: steps.append(p.step))
-    assert steps.count(1) == 3
-    assert [path.name for path in tmp_path.iterdir()] == ["m"]
-    with pytest.raises(SpanloomError, match="self-training needs records that cover no label"):
-        spanloom.train(THREE, settings=settings)
 
 
 def test_a_corrected_record_replaces_its_matches_and_counts_for_more():

@@ -13,7 +13,6 @@ import spanloom
 from spanloom import SpanloomError
 from spanloom.networks import losses
 from spanloom.networks.building import load_network
-from spanloom.networks.discriminator import DomainDiscriminator
 from spanloom.networks.encoders import Encoder
 from spanloom.tagging.passages import Passage
 from spanloom.training.neural import loop
@@ -22,7 +21,6 @@ from spanloom.training.neural.optimizer import make_optimizer, set_rates
 from spanloom.training.settings import load_config, with_backbone_defaults, with_schedule
 from tests.encoders import QUICK, backbone_in, make_encoder
 from tests.helpers import AWKWARD, FIT, FORMAT_1, TEXT, THREE, WANT, doc, spans
-from tests.models import matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
@@ -244,7 +242,7 @@ def test_compare_gives_the_encoder_to_the_presets_that_have_one(encoder, tmp_pat
         ({"preset": "bilstm-crf", "init": FORMAT_1}, "has encoder=none"),
         ({"vectors": "vectors.txt"}, "has its own vectors"),
         ({"adapt_to": ["", " "]}, "holds no text"),
-        ({"adapt_to": ["\u200b"]}, "nothing visible"),
+        ({"adapt_to": ["\u200b"]}, "holds no text"),
     ],
 )
 def test_mistakes_are_named(tune, arguments, message):
@@ -252,51 +250,10 @@ def test_mistakes_are_named(tune, arguments, message):
         tune(**arguments)
 
 
-def test_the_discriminator_descends_its_loss_and_the_encoder_climbs_it():
-    torch.manual_seed(0)
-    discriminator, lengths = DomainDiscriminator(4, strength=0.5), torch.tensor([3, 3])
-    states = torch.randn(3, 2, 4, requires_grad=True)
-    inputs = [states, discriminator.layers[0].weight]
-    ours = torch.autograd.grad(discriminator.loss(states, lengths, target_domain=True), inputs)
-    plain = torch.autograd.grad(
-        -torch.nn.functional.logsigmoid(discriminator.layers(states)).mean(dim=0).sum(), inputs
-    )
-    torch.testing.assert_close(ours[0], -0.5 * plain[0])
-    torch.testing.assert_close(ours[1], plain[1])
-
-
 def inputs(tagger, network, text):
     lengths = np.array([len(text)])
     ids = tagger.decoder.featurizer([Passage(text)])[1]
     return network.tensors({name: values[None] for name, values in ids.items()}, lengths)
-
-
-@pytest.mark.parametrize("light", matrix([True, False], True))
-def test_adapting_teaches_the_encoder_to_fool_a_discriminator_that_is_not_kept(tune, light, monkeypatch):
-    """The discriminator is frozen, since on so few steps either side may lead when both learn."""
-    made, build = [], DomainDiscriminator.__init__
-
-    def frozen(self, *arguments):
-        build(self, *arguments)
-        made.append(self.requires_grad_(False))
-
-    def train(**more):
-        settings = {"epochs": 30, "adapt_weight": 1}
-        if light:
-            return spanloom.train(THREE, settings=FIT | settings, **more)
-        return tune(settings=settings, **more)
-
-    def log_odds_of_target(tagger, text):
-        network = load_network(tagger.model)
-        return made[0].layers(network.encode(*inputs(tagger, network, text))[1]).mean().item()
-
-    monkeypatch.setattr(DomainDiscriminator, "__init__", frozen)
-    target = "啊啊到了 k7"
-    plain, adapted = train(), train(adapt_to=[target] * 2)
-    assert spans(adapted.tag(TEXT)) == WANT
-    assert weights(adapted).keys() == weights(plain).keys()
-    before, after = (log_odds_of_target(t, target) - log_odds_of_target(t, TEXT) for t in (plain, adapted))
-    assert after < min(before, 0) - 0.1
 
 
 def test_a_classical_model_cannot_adapt():

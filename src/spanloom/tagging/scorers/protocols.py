@@ -38,3 +38,4 @@ class Scorers(NamedTuple):
 
     tags: Scorer
     mentions: MentionScorer | None = None
+    on_gpu: bool = False

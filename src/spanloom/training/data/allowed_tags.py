@@ -1,6 +1,7 @@
 """Labels as sets of allowed tags: the tags that each unit may take in one head, and a prior for each."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -43,7 +44,7 @@ class AllowedTagsBuilder:
 
     Priors make some allowed paths count for less, in three cases.
 
-    Matching finds an entity with probability `coverage`. So in a matched record, a span where nothing matched
+    Matching finds an entity with its label's `coverage`. So in a matched record, a span where nothing matched
     has the prior 1 − `coverage`. Without that, calling everything an entity would fit such records perfectly.
     Only for `complete_labels` is a matched record taken to have every span.
 
@@ -53,8 +54,10 @@ class AllowedTagsBuilder:
     share of the types that are not covered.
     """
 
-    def __init__(self, scope: Scope, coverage: float, complete_labels: Sequence[str] = ()) -> None:
-        self.scope, self.tagset, self.unmatched_prior = scope, scope.tagset, math.log(1 - coverage)
+    def __init__(
+        self, scope: Scope, coverage: Mapping[str, float], complete_labels: Sequence[str] = ()
+    ) -> None:
+        self.scope, self.tagset, self.coverage = scope, scope.tagset, coverage
         self.complete_labels = complete_labels
         self.sets: list[Mapping[int, float]] = [{tag: 0.0} for tag in range(len(self.tagset))]
         self.set_ids = {frozenset(tags.items()): number for number, tags in enumerate(self.sets)}
@@ -105,11 +108,12 @@ class AllowedTagsBuilder:
     def _background(self, covers: Sequence[str] | None) -> int:
         """The set for text outside the spans: O, or any label that the record does not cover."""
         known = self.scope.labels if covers is None else covers or self.complete_labels
-        unknown = [number for label, number in self.scope.numbers.items() if label not in known]
-        prior = 0.0 if covers else self.unmatched_prior
-        if covers and unknown and self.scope.domain:
-            prior = math.log(len(unknown) / len(self.scope.labels))
-        tags = dict.fromkeys(self.tagset.roles[unknown].ravel().tolist(), prior)
+        shares: dict[int, float] = defaultdict(float)  # of each label's spans, that may lie there
+        types = len(self.scope.labels) if self.scope.domain else 1
+        for label, number in self.scope.numbers.items():
+            if label not in known:
+                shares[number] += (1 if covers else 1 - self.coverage.get(label, 0)) / types
+        tags = {tag: math.log(share) for n, share in shares.items() for tag in self.tagset.roles[n].tolist()}
         return self._set_id({OUTSIDE: 0.0} | tags)
 
     def _with_tag(self, set_id: int, tag: int, prior: float) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from spanloom.errors import SpanloomError, count, quote, some, warn
 from spanloom.metrics.checks import FEW_EXAMPLES, label_counts, quick_checks
 from spanloom.model.config import Config, require
-from spanloom.text.characters import trim
+from spanloom.text.characters import Kind, code_points, kinds_of, trim
 from spanloom.text.doc import Doc, Span, has_matches, is_matched, place
 from spanloom.text.drafts import is_draft
 from spanloom.text.overlaps import Layout
@@ -122,11 +122,11 @@ def _with_full_covers(docs: Sequence[Doc], labels: set[str]) -> list[Doc]:
 
 
 def texts_of(records: Iterable[str | Doc], option: str) -> list[str]:
-    """The texts that are not blank."""
+    """The texts that have something visible."""
     if isinstance(records, str | os.PathLike | Doc):
         raise TypeError(f"{option} takes several texts, such as a list. For a file's, use spanloom.read.")
     texts = ((record if isinstance(record, Doc) else Doc(record)).text for record in records)
-    if kept := [text for text in texts if text.strip()]:
+    if kept := [text for text in texts if (kinds_of(code_points(text)) < Kind.SPACE).any()]:
         return kept
     raise SpanloomError(f"what was given to {option} holds no text.")
 

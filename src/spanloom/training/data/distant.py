@@ -1,14 +1,10 @@
 """Distant supervision: learning from word lists' matches, and from a language model's drafts."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from spanloom.metrics.discoveries import discoveries
-from spanloom.model.config import Config
 from spanloom.text.doc import Doc, Span, is_matched
 from spanloom.text.drafts import answered_parts, as_reviewed, is_draft, is_edited
 from spanloom.text.overlaps import Layout, assign_to_heads
-from spanloom.training.settings import with_raised_coverage
 
 
 def without_superseded(docs: Sequence[Doc]) -> list[Doc]:
@@ -31,30 +27,6 @@ def repeat_corrected(docs: Sequence[Doc], repeats: int) -> Sequence[Doc]:
     if (repeats := min(repeats, sum(automatic) // max(automatic.count(False), 1))) <= 1:
         return docs
     return [doc for doc, once in zip(docs, automatic, strict=True) for _ in range(1 if once else repeats)]
-
-
-def pseudo_labelled(
-    config: Config, docs: Sequence[Doc], predicted: Iterable[Doc], layout: Layout
-) -> tuple[Config, list[Doc]]:
-    """The config and records for a round of self-training.
-
-    Matched records gain the confident, frequent entities of `predicted` that displace no span of theirs.
-    """
-    predictions = [
-        prediction.spans if is_matched(doc) else () for doc, prediction in zip(docs, predicted, strict=True)
-    ]
-    all_spans = (span for spans in predictions for span in spans)
-    trusted = {(each.text, each.label) for each in discoveries(all_spans, config.min_score, config.min_count)}
-
-    def extended(doc: Doc, spans: Sequence[Span]) -> Doc:
-        added = [Span(*span.key) for span in spans if (span.text, span.label) in trusted]
-        if not (added := [span for span in added if span.key not in {given.key for given in doc.spans}]):
-            return doc
-        return replace(doc, spans=add_non_overlapping(doc.spans, added, layout))
-
-    extended_docs = list(map(extended, docs, predictions))
-    before, after = (sum(len(doc.spans) for doc in each if is_matched(doc)) for each in (docs, extended_docs))
-    return with_raised_coverage(config, before, after), extended_docs
 
 
 def add_non_overlapping(spans: Sequence[Span], added: Sequence[Span], layout: Layout) -> list[Span]:

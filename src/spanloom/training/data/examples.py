@@ -38,7 +38,6 @@ class Batch:
     classes: Indices  # (rows, classes)
     mentions: MentionTargets | None
     teacher_scores: Sequence[Scores] = ()  # soft labels: each head's emissions (rows, units, tags)
-    target_domain: bool = False  # whether it is unlabelled text of the domain to adapt to
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,6 @@ class Examples:
     mentions: MentionTargets | None  # for a mention classifier
     misaligned: Sequence[tuple[Doc, Span]]  # the spans that start or end inside a unit
     teacher_scores: Sequence[Scores] = ()  # each (units, tags)
-    target_domain: bool = False
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -69,7 +67,7 @@ class Examples:
         mentions = self.mentions and self.mentions.of(rows)
         lengths, weights, classes = self.lengths[rows], self.weights[rows], self.classes[rows]
         teacher_scores = [scores[index] for scores in self.teacher_scores]
-        return Batch(ids, lengths, weights, heads, classes, mentions, teacher_scores, self.target_domain)
+        return Batch(ids, lengths, weights, heads, classes, mentions, teacher_scores)
 
 
 class _RecordWindow(NamedTuple):
@@ -87,7 +85,7 @@ class ExampleBuilder:
     featurizer: Featurizer
     layout: Layout
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the values of each whole-text class
-    coverage: float = 0.0  # see `AllowedTagsBuilder`, for this and the next
+    coverage: Mapping[str, float] = field(default_factory=dict)  # see `AllowedTagsBuilder`, as for the next
     complete_labels: Sequence[str] = ()
 
     def __call__(self, docs: Iterable[Doc]) -> Examples:

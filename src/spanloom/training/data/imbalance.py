@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from spanloom.errors import unknown
+from spanloom.errors import check_known
 from spanloom.metrics.checks import label_counts
 from spanloom.model.config import Config
 from spanloom.text.doc import Doc
@@ -14,9 +14,7 @@ def label_weights(config: Config, docs: Sequence[Doc], labels: Sequence[str]) ->
     if config.label_weights == "equal":
         return {}
     weights = _rarities(docs) if config.label_weights == "frequency" else config.label_weights
-    for label in weights:
-        if label not in labels:
-            raise unknown("label in label_weights", label, labels)
+    check_known("label in label_weights", weights, labels)
     return weights
 
 

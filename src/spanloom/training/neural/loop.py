@@ -44,15 +44,16 @@ class Task(Generic[Net]):
         """The epoch with the highest dev F1. Ties go to the lowest dev loss. It is 0 for an empty history.
 
         On few spans the highest F1 is mostly luck. So with `dev_margin`, it is the latest epoch that comes
-        within so many standard errors of it.
+        within so many standard errors of it, or of that epoch's recall where F1 is unknown.
         """
         if not history:
             return 0
         best = max(history, key=lambda line: (line.get("dev_f1") or 0, -line["dev_loss"]))
-        if self.config.dev_margin and (highest := best.get("dev_f1")) is not None:
+        figure = "dev_recall" if best.get("dev_f1") is None else "dev_f1"
+        if self.config.dev_margin and (highest := best.get(figure)) is not None:
             rate = min(max(highest, 0.05), 0.95)
             margin = self.config.dev_margin * math.sqrt(rate * (1 - rate) / max(self.dev_spans, 1))
-            best = next(line for line in reversed(history) if line["dev_f1"] >= highest - margin)
+            best = next(line for line in reversed(history) if line[figure] >= highest - margin)
         return int(best["epoch"])
 
 

@@ -48,7 +48,6 @@ def fit_network(
         network = plan.network().to(hardware.device)
         task = _task(plan, network, dev or setup.docs)
         history = fit(task, network, hardware, options, checkpoint)
-        network.discriminator = None
         model = replace(plan.setup, docs=original_docs).model_files(plan.builder)
         model = with_network(model, network.cpu(), plan.examples.ids)
     coverage = {name: vectors.coverage(plan.key_counts[name]) for name, vectors in plan.vectors.items()}
@@ -96,7 +95,6 @@ def _identity(setup: Setup, plan: Plan, dev: Sequence[Doc], seed: int) -> dict[s
         "dictionary data": resources.lists,
         "segmenter's data": resources.segmenter and resources.segmenter.manifest.checksums,
         "initial model's data": resources.base and resources.base.manifest.checksums,
-        "--adapt-to data": resources.target_domain,
         "teacher or its data": resources.soft_labels and resources.soft_labels.digests,
         "vector data": [
             hashlib.sha256(vectors.keys.tobytes() + vectors.values.tobytes()).hexdigest()

@@ -56,18 +56,9 @@ class Objective:
     teacher_chains: Sequence[Chain] = ()  # the teacher's chain for each head, for soft labels
 
     def __call__(self, network: Network, batch: Batch) -> Tensor:
-        ids, lengths = network.tensors(batch.ids, batch.lengths)
-        inputs, states = network.encode(ids, lengths)
-        losses = (
-            [network.discriminator.loss(states, lengths, batch.target_domain)]
-            if network.discriminator
-            else []
-        )
-        if batch.teacher_scores:
-            losses += self._distillation_losses(network, batch, network.output(inputs, states, lengths))
-        elif not batch.target_domain:
-            losses += self._supervised_losses(network, batch, network.output(inputs, states, lengths))
-        return sum(losses[1:], losses[0])
+        losses_of = self._distillation_losses if batch.teacher_scores else self._supervised_losses
+        first, *others = losses_of(network, batch, network(*network.tensors(batch.ids, batch.lengths)))
+        return sum(others, first)
 
     def _distillation_losses(
         self, network: Network, batch: Batch, output: Output[Tensor]

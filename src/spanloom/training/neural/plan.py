@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from spanloom.errors import SpanloomError, some, warn
 from spanloom.model.config import Config
 from spanloom.networks.building import build_network, feature_widths
-from spanloom.networks.discriminator import DomainDiscriminator
 from spanloom.networks.network import Network
 from spanloom.tagging.decoder import Decoder
 from spanloom.tagging.features.vocabulary import UNKNOWN
@@ -45,7 +44,7 @@ class Plan:
     docs: Sequence[Doc]  # one epoch's records, after oversampling
     builder: ExampleBuilder
     examples: Examples
-    unlabelled: Sequence[Examples]  # soft-labelled text, and text of the domain to adapt to
+    soft_labelled: Sequence[Examples]  # a teacher's text, if there is one
     key_counts: Mapping[str, KeyCounts]
     vectors: Mapping[str, Vectors]
     steps_per_epoch: int
@@ -66,8 +65,6 @@ class Plan:
             table[rows, : values.shape[1]] = torch.from_numpy(values)
         if resources.base:
             copy_weights(network, self.builder, resources.base)
-        if resources.target_domain:
-            network.discriminator = DomainDiscriminator(network.encoder.width, config.adapt_weight)
         return network
 
     def pipeline(self, network: Network) -> Pipeline:
@@ -86,11 +83,12 @@ class Plan:
             overlaps=layout.overlaps,
             mention_classifier=second_stage,
             whole_numbers=frozenset(self.setup.whole_numbers),
+            on_gpu=scorers.on_gpu,
         )
         return Pipeline(decoder)
 
     def steps(self, random: np.random.Generator, processes: int) -> Iterator[list[Batch]]:
-        """One epoch's steps. Each has labelled rows, and its share of the unlabelled ones.
+        """One epoch's steps. Each has labelled rows, and its share of the soft-labelled ones.
 
         Some ids are replaced by the unknown id (word dropout), so that its embedding is trained.
         """
@@ -102,9 +100,7 @@ class Plan:
             for name, counted in self.key_counts.items()
         }
         sources = [(examples, np.arange(len(examples)))]
-        sources += [
-            (each, np.resize(random.permutation(len(each)), self._rows(each))) for each in self.unlabelled
-        ]
+        sources += [(each, random.permutation(len(each))) for each in self.soft_labelled]
         for batches in epoch_batches(sources, self.config, self.steps_per_epoch, random, processes):
             for batch, (name, rates) in product(batches, dropout.items()):
                 ids = batch.ids[name]
@@ -114,20 +110,12 @@ class Plan:
     @property
     def units(self) -> int:
         """About how many units an epoch has."""
-        return round(
-            sum(each.lengths.mean() * self._rows(each) for each in (self.examples, *self.unlabelled))
-        )
+        return sum(int(each.lengths.sum()) for each in (self.examples, *self.soft_labelled))
 
     @property
     def weight(self) -> float:
-        """The total weight of an epoch's examples, without those of the target domain."""
-        return float(
-            sum(each.weights.sum() for each in (self.examples, *self.unlabelled) if not each.target_domain)
-        )
-
-    def _rows(self, examples: Examples) -> int:
-        """How many of these examples an epoch draws. The source and target domains get equally many."""
-        return len(self.examples if examples.target_domain else examples)
+        """The total weight of an epoch's examples."""
+        return float(sum(each.weights.sum() for each in (self.examples, *self.soft_labelled)))
 
     @cached_property
     def _swapper(self) -> MentionSwapper:
@@ -145,9 +133,9 @@ def make_plan(setup: Setup) -> Plan:
     if docs != originals:
         examples = builder(docs)
 
-    unlabelled = list(_unlabelled(setup, builder))
-    supervised = [each for each in (examples, *unlabelled) if not each.target_domain]
-    lengths = np.concatenate([each.lengths for each in supervised])
+    soft = setup.resources.soft_labels
+    soft_labelled = [replace(builder.unlabelled(soft.texts), teacher_scores=soft.scores)] if soft else []
+    lengths = np.concatenate([each.lengths for each in (examples, *soft_labelled)])
     config, steps_per_epoch = with_schedule(config, lengths, setup.backbone)
     config = with_unit_width(config, vectors["unit"].values.shape[1] if vectors else None)
     return Plan(
@@ -155,20 +143,11 @@ def make_plan(setup: Setup) -> Plan:
         docs,
         builder,
         examples,
-        unlabelled,
+        soft_labelled,
         key_counts,
         vectors,
         steps_per_epoch,
     )
-
-
-def _unlabelled(setup: Setup, builder: ExampleBuilder) -> Iterator[Examples]:
-    if soft_labels := setup.resources.soft_labels:
-        yield replace(builder.unlabelled(soft_labels.texts), teacher_scores=soft_labels.scores)
-    if setup.resources.target_domain:
-        if not len(target_domain := builder.unlabelled(setup.resources.target_domain)):
-            raise SpanloomError("the text given to --adapt-to has nothing visible in it.")
-        yield replace(target_domain, target_domain=True)
 
 
 def _vocabularies(setup: Setup) -> tuple[dict[str, KeyCounts], dict[str, Vectors]]:

@@ -93,10 +93,11 @@ class SmallEncoder(BackboneModule):
         return output
 
     def _in_half(self, block: nn.Module, device: torch.device) -> bool:
-        """A CPU has no LSTM in half precision, unless it has instructions for bfloat16."""
-        if self.precision == torch.bfloat16 and torch.cpu._is_avx512_bf16_supported():
-            return True
-        return self.precision != torch.float32 and not (device.type == "cpu" and isinstance(block, BiLSTM))
+        """An LSTM is halved only by a CPU that has bfloat16. cuDNN would take float16, and underflow."""
+        if isinstance(block, BiLSTM):
+            native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+            return native and self.precision == torch.bfloat16
+        return self.precision != torch.float32
 
     @property
     def embedding_table(self) -> Tensor:
