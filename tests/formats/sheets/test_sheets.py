@@ -95,6 +95,8 @@ def test_a_regular_table_is_a_sheet_under_any_name(file):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        ("汇总\n\n部门,缘由\n财务,甲，乙，丙\n人事,无\n", "line 3: no column .* are '部门', '缘由'"),
+        ("缘由\n甲，乙，丙\n无事\n", "line 1: no column .* are '缘由'"),
         ("部门,缘由\n财务,无事\n", "line 1: no column is headed '事由'; the headings are '部门', '缘由'"),
         ("事由,事由\n甲,乙\n", "columns 1, 2 are all headed"),
         ("事由,PER\n甲,\n", "no column is headed with the label 'LOC'"),

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -21,16 +22,21 @@ _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def dialect(reading: Reading, is_header: Callable[[Cells], bool]) -> tuple[str, bool]:
-    """The delimiter that makes the widest header, or else the widest row, and whether a space follows it."""
+    """The delimiter that makes the widest header, and whether a space follows it.
+
+    With no header, it is one that cuts over half of the rows alike, so that an error can quote the headings.
+    """
     best, chosen = (False, 0), ("\t", False)
     for delimiter in _DELIMITERS:
         lines = (line[:10_000] for _, line in reading.head)
+        widths: Counter[int] = Counter()
         with suppress(csv.Error):
             for row in islice(csv.reader(lines, delimiter=delimiter), HEADER_WITHIN):
                 found = is_header([Cell(cell.strip(' "')) for cell in row])
-                if (found, len(row)) > best:
+                widths[len(row)] += 1
+                if (rank := (found, len(row) if found else widths[len(row)] * min(len(row), 2))) > best:
                     spaced = len(row) > 1 and all(cell.startswith(" ") for cell in row[1:])
-                    best, chosen = (found, len(row)), (delimiter, spaced)
+                    best, chosen = rank, (delimiter, spaced)
                 if found:
                     break
     return chosen
