@@ -141,6 +141,8 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(**arguments: Any) -> None:
         reads = {name: arguments.pop(name) for name in shared}
         reads["rename"] = pairs("--rename", reads["rename"], "OLD=NEW")
+        if joined := [new for new in reads["rename"].values() if re.search("[,，、].*=", new)]:
+            raise SpanloomError(f"--rename would name a label {joined[0]!r}. Repeat it for each OLD=NEW.")
         reads["span_keys"] = pairs("--span-keys", listed(reads["span_keys"] or ""), "PART=KEY")
         for name in ("covers", "label_columns", "tag_names"):
             reads[name] = None if reads[name] is None else listed(reads[name])

@@ -187,3 +187,9 @@ def test_writing_refuses_what_rows_cannot_hold(tmp_path):
 def test_convert_between_schemes_from_the_command_line(cli, file):
     run = cli("convert", file(ROWS), "--to", "bmes", "--rename", "PER＝人名")
     assert (run.status, run.out) == (0, "岑\tB-人名\n舒\tE-人名\n到\tO\n\n青\tB-LOC\n崖\tE-LOC\n\n")
+
+
+def test_two_renames_in_one_option_are_refused(cli, file):
+    run = cli("convert", file(ROWS), "--to", "bmes", "--rename", "PER=人名，LOC=地名")
+    assert run.status == 1
+    assert "Repeat it for each OLD=NEW" in run.err
