@@ -83,13 +83,13 @@ def _summary(tagger: "spanloom.Tagger", output: Path) -> Iterator[str]:
     if dev and dev["matched"]:
         yield f"{saved}: it finds {dev['recall']:.1%} of the labelled spans in {judged_on}."
         yield "Its F1 is unknown and its probabilities are not calibrated: that takes fully labelled records."
-        if isinstance(coverage := manifest.config.get("coverage"), dict):
-            shares = some([f"{share:.0%} of {label}" for label, share in coverage.items()], 20)
-            yield (
-                f"It takes the matches to be {shares}. If it finds too much of a label, raise that with "
-                "--set coverage=LABEL:0.9, and if too little, lower it."
-            )
     else:
         yield f"{saved}: F1 {100 * dev['f1']:.1f} on {judged_on}." if dev else f"{saved}."
         if dev and not tagger.calibrated:
             yield "That is too few spans to calibrate its probabilities. Label more, or give a larger --dev."
+    if isinstance(coverage := manifest.config.get("coverage"), dict):
+        shares = some([f"{share:.0%} of {label}" for label, share in coverage.items()], 20)
+        yield (
+            f"It takes the matches to be {shares}. Raise a share if it finds too much of that label, and "
+            "lower it if too little: --set coverage=LABEL:0.9,OTHER:0.1."
+        )

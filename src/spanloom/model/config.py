@@ -13,13 +13,13 @@ from spanloom.text.units import UnitKind
 
 _REMEDIES = {
     "label_weights": "Give equal, frequency, or weights above 0 such as PER:5,LOC:2",
-    "coverage": "Give a share between 0 and 1, or one for each label such as PER:0.2,LOC:0.9",
+    "coverage": "Give a share above 0 and below 1, or one for each label such as PER:0.2,LOC:0.9",
     "groups": 'Give auto, one, domains, or groups of labels such as "A,B;C"',
 }
 
 NO_ENCODER, SMALL_ENCODER = "none", "small"
 ENCODER_SETTINGS = "encoder_layers", "frozen_layers", "encoder_learning_rate", "layer_decay", "precision"
-_OF_PSEUDO_LABELS = "adapt_weight", "min_score", "min_count"  # they act only through the training data
+_OF_SELF_TRAINING = "rounds", "adapt_weight", "min_score", "min_count"  # they act only on later models' data
 
 Model = Literal["rules", "hmm", "crf", "network"]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -166,8 +166,11 @@ class Config(BaseModel):
 
     def identity(self) -> dict[str, Any]:
         """The settings that must be unchanged for a run to be resumed."""
-        skipped = {"checkpoint_steps", *_OF_PSEUDO_LABELS, *(() if self.coverage else ["coverage"])}
-        return {f"setting {name}": value for name, value in self if name not in skipped}
+        skipped = {"checkpoint_steps", *_OF_SELF_TRAINING, *(() if self.coverage else ["coverage"])}
+        values = dict(self)
+        if isinstance(self.coverage, dict) and len(shares := set(self.coverage.values())) == 1:
+            values["coverage"] = shares.pop()  # as it is given, and as older checkpoints have it
+        return {f"setting {name}": value for name, value in values.items() if name not in skipped}
 
     def takes(self, name: str) -> bool:
         return takes(self.model, name) and (self.encoder != NO_ENCODER or name not in ENCODER_SETTINGS)

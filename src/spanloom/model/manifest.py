@@ -123,6 +123,7 @@ class Training(TypedDict, total=False):
     init: bool
     best_epoch: int
     vectors: dict[str, dict[str, float]] | None  # how much of the text they cover, by feature
+    adapted_characters: int  # how much of --adapt-to's text was learnt from
     distilled: dict[str, Any]
     converted: str  # the hub model's name
 

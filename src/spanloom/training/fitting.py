@@ -16,6 +16,7 @@ from spanloom.rules.matching import Rules
 from spanloom.tagging.assembly import assemble
 from spanloom.tagging.packing import with_rules
 from spanloom.tagging.tagger import Tagger
+from spanloom.text.characters import is_spaced
 from spanloom.text.doc import Doc, is_matched
 from spanloom.text.overlaps import Layout
 from spanloom.training.classical.crf import fit_crf
@@ -37,24 +38,28 @@ def fit_model(
 ) -> Tagger:
     """Fit, run any rounds of self-training, score on dev, and save. `notes` go into the manifest."""
     docs, dev, threads = corpus.train, corpus.dev, thread_count(config, options)
-    matched, target = any(map(is_matched, docs)), _target_records(corpus, config, resources, options.seed)
+    spaced, matched = is_spaced(doc.text for doc in docs), any(map(is_matched, docs))
+    target = _target_records(corpus, config, resources, spaced, options.seed)
     if config.rounds and not (matched or target):
         raise SpanloomError(
             "self-training needs records that cover no label, as annotate writes, or text with --adapt-to. "
             "Leave out rounds."
         )
-    trainer = _Trainer(corpus.layout, resources, options, notes.get("preset"))
+    trainer = _Trainer(corpus.layout, spaced, resources, options, notes.get("preset"))
     if config.model == "network":
         options.warn_if_no_checkpoint()
-        if matched:
-            config = with_coverage(config, corpus.layout.labels, partial(trainer.coverage, config, docs))
+    if config.model == "network" and matched:
+        config = with_coverage(config, corpus.layout, resources, partial(trainer.coverage, config, docs))
+    elif config.coverage:
+        warn("coverage has no effect: it is for records that cover no label, as annotate writes.")
+        config = config.model_copy(update={"coverage": None})
 
     model = trainer.fit(config, docs, dev)
     first = model.manifest  # its config and profile describe the user's data, without pseudo-labels
-    for number in range(max(config.rounds, bool(target))):
+    for number in range(1, max(config.rounds, bool(target)) + 1):
         drafts = pseudo_labelled([*docs, *target], assemble(model), config, corpus.layout)
-        model = trainer.fit_quietly(config, drafts, dev, f"round {number + 1}")
-        model = model.updated(config=first.config, profile=first.profile)
+        model = trainer.fit_quietly(config, drafts, dev or docs, f"round {number}")  # never judged by drafts
+        model = model.updated(config=first.config | {"rounds": number}, profile=first.profile)
     prior = _calibration_prior(model, docs, resources)
     scores = (
         score_on_dev(model, dev, threads, prior)
@@ -66,13 +71,15 @@ def fit_model(
 
     dev_source = ("held out" if corpus.held_out else "given") if dev else None
     summary = Training(seed=options.seed, dev=dev_source, init=resources.base is not None)
+    if target:
+        summary["adapted_characters"] = sum(len(doc.text) for doc in target)
     model = model.updated(**scores, training=notes | summary | model.manifest.training)
     tagger = Tagger(_with_base_parts(model, resources.base, corpus) if resources.base else model)
     if config.model == "rules" and docs:
         warn("the model holds the training data's mentions in the clear. Guard it as you would that data.")
     if options.output is not None and is_main_process():
         tagger.save(options.output)
-        for checkpoint in trainer.checkpoints:
+        for checkpoint in options.existing_checkpoints():
             checkpoint.unlink(missing_ok=True)
     return tagger
 
@@ -82,28 +89,30 @@ class _Trainer:
     """Fits each of a run's models: any pilot, the first, and those of self-training."""
 
     layout: Layout
+    spaced: bool  # of the user's records, so that raw text cannot change the units or the encoder
     resources: Resources
     options: TrainingOptions
     preset: str | None
-    checkpoints: list[Path] = field(default_factory=list)  # which stay until the run ends, for a resume
+    checkpoints: list[Path] = field(default_factory=list)  # of the models that were begun so far
 
     def fit(
         self, config: Config, docs: Sequence[Doc], dev: Sequence[Doc], stage: str | None = None
     ) -> ModelFiles:
         if self.resources.rules is not None:
             return fit_rules(config, docs, self.resources.rules)
-        setup, options = Setup.of(config, docs, self.layout, self.resources), self.options
+        setup, options = Setup.of(config, docs, self.layout, self.resources, self.spaced), self.options
         if config.model != "network":
             return fit_hmm(setup) if config.model == "hmm" else fit_crf(setup, options.progress)
         from spanloom.training.neural.network_training import fit_network  # only now is PyTorch needed
 
         if checkpoint := options.checkpoint(stage):
             self.checkpoints.append(checkpoint)
+        stale = [] if options.resume else sorted({*options.existing_checkpoints()} - {*self.checkpoints})
         if report := options.progress:
             encoder = None if setup.config.encoder == NO_ENCODER else setup.config.encoder
             named = partial(replace, preset=self.preset, encoder=encoder, stage=stage)
             options = replace(options, progress=lambda now: report(named(now)))
-        return fit_network(setup, dev, options, checkpoint)
+        return fit_network(setup, dev, options, checkpoint, stale)
 
     def fit_quietly(
         self, config: Config, docs: Sequence[Doc], dev: Sequence[Doc], stage: str | None = None
@@ -112,20 +121,27 @@ class _Trainer:
         with catch_warnings(action="ignore", category=SpanloomWarning):
             return self.fit(config, docs, dev, stage)
 
-    def coverage(self, config: Config, docs: Sequence[Doc]) -> dict[str, float]:
-        usual = dict.fromkeys(self.layout.labels, USUAL_COVERAGE)
+    def coverage(self, config: Config, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, float]:
+        """Each label's coverage, from a pilot. That has no teacher, which would give the spies away."""
+        usual = dict.fromkeys(labels, USUAL_COVERAGE)
         if not (trial := trial_of(docs, self.options.seed)):
             return usual
         config = config.model_copy(update={"coverage": usual})
-        pilot = self.fit_quietly(config, trial.learnt, trial.probe[: len(trial.learnt) // 10 + 1], "pilot")
-        return for_training(estimated_coverage(trial, assemble(pilot)(trial.probe), self.layout.labels))
+        untaught = replace(self, resources=replace(self.resources, soft_labels=None))
+        dev = trial.probe[: len(trial.learnt) // 10 + 1]
+        pilot = untaught.fit_quietly(config, trial.learnt, dev, "pilot")
+        return for_training(estimated_coverage(trial, assemble(pilot)(trial.probe), labels))
 
 
-def _target_records(corpus: Corpus, config: Config, resources: Resources, seed: int) -> list[Doc]:
-    if resources.target_domain and config.columns:
-        raise SpanloomError("columns=true needs words with features, which --adapt-to's raw text lacks.")
-    texts = resources.target_domain
-    return target_records(texts, corpus, config.adapt_weight, seed) if texts else []
+def _target_records(
+    corpus: Corpus, config: Config, resources: Resources, spaced: bool, seed: int
+) -> list[Doc]:
+    if not resources.target_domain:
+        return []
+    records = target_records(resources.target_domain, corpus, config.adapt_weight, seed)
+    if is_spaced(doc.text for doc in records) != spaced:
+        warn("the text given to --adapt-to seems to be in another language than the labelled data.")
+    return records
 
 
 def _calibration_prior(model: ModelFiles, docs: Sequence[Doc], resources: Resources) -> Prior:

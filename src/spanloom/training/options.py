@@ -1,5 +1,6 @@
 """The options of a training run that are not settings of the model: its seed, output and hardware."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +36,13 @@ class TrainingOptions:
         """Each model of a run has its own. See `Progress.stage`."""
         return self.beside_output(f"checkpoint-{stage.replace(' ', '-')}" if stage else "checkpoint")
 
+    def existing_checkpoints(self) -> list[Path]:
+        """Those of every stage, whichever run wrote them."""
+        if not (first := self.checkpoint()):
+            return []
+        name = re.compile(rf"{re.escape(first.name)}(-pilot|-round-\d+)?")
+        return [path for path in first.parent.glob("*.checkpoint*") if name.fullmatch(path.name)]
+
     def warn_if_no_checkpoint(self) -> None:
-        first, pilot = self.checkpoint(), self.checkpoint("pilot")
-        if self.resume and first and pilot and not (first.exists() or pilot.exists()):
-            warn(f"there is no checkpoint at {first}, so training starts from the beginning.")
+        if self.resume and not self.existing_checkpoints():
+            warn(f"there is no checkpoint at {self.checkpoint()}, so training starts from the beginning.")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from spanloom.errors import SpanloomError, check_known, quote, unknown, warn
+from spanloom.errors import SpanloomError, check_known, quote, some, unknown, warn
 from spanloom.files import PathLike
 from spanloom.formats.resources.taxonomy import read_taxonomy
 from spanloom.formats.resources.toml_files import parse_toml
@@ -254,10 +254,17 @@ def with_schedule(config: Config, lengths: Indices, backbone: Backbone | None = 
 
 
 def with_coverage(
-    config: Config, labels: Sequence[str], estimate: Callable[[], Mapping[str, float]]
+    config: Config, layout: Layout, resources: Resources, estimate: Callable[[list[str]], dict[str, float]]
 ) -> Config:
-    """The config with a coverage for each label. `estimate` is called only if the user left some out."""
-    given = dict.fromkeys(labels, config.coverage) if isinstance(config.coverage, float) else config.coverage
-    check_known("label in coverage", given or (), labels)
-    coverage = given if given and len(given) == len(labels) else {**estimate(), **(given or {})}
-    return config.model_copy(update={"coverage": coverage})
+    """The config with a coverage for each label but an initial model's, which that model fills in.
+
+    `estimate` is called only if the user left some out.
+    """
+    old = resources.base_layout.labels if resources.base_layout else ()
+    labels, setting = [label for label in layout.labels if label not in old], config.coverage or {}
+    given = setting if isinstance(setting, dict) else dict.fromkeys(labels or old, setting)
+    check_known("label in coverage", given, layout.labels)
+    if ignored := [label for label in given if label in old]:
+        warn(f"coverage has no effect on {some(ignored)}: the model given to --init finds the unlisted ones.")
+    shares = given if given.keys() >= set(labels) else estimate(labels) | given
+    return config.model_copy(update={"coverage": {label: shares[label] for label in labels} or None})

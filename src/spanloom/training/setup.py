@@ -16,7 +16,6 @@ from spanloom.tagging.features.lexicon import Lexicon
 from spanloom.tagging.features.pieces import PIECES
 from spanloom.tagging.numbers import labels_that_cut_numbers
 from spanloom.tagging.packing import with_inputs_and_heads
-from spanloom.text.characters import is_spaced
 from spanloom.text.doc import Doc
 from spanloom.text.folding import standard_folding
 from spanloom.text.overlaps import Layout
@@ -41,8 +40,9 @@ class Setup:
     whole_numbers: list[str]  # the labels that never start or end inside a number
 
     @classmethod
-    def of(cls, config: Config, docs: Sequence[Doc], layout: Layout, resources: Resources) -> "Setup":
-        spaced = is_spaced(doc.text for doc in docs)
+    def of(
+        cls, config: Config, docs: Sequence[Doc], layout: Layout, resources: Resources, spaced: bool
+    ) -> "Setup":
         units = settings.unit_kind(config, spaced, bool(resources.segmenter))
         config = settings.with_backbone_defaults(config, resources.backbone)
         backbone = resources.backbone or backbone_type(config.encoder).open(config, units, spaced)

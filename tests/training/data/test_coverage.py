@@ -5,9 +5,11 @@ from dataclasses import replace
 import pytest
 
 import spanloom
-from spanloom import SpanloomError
+from spanloom import SpanloomError, SpanloomWarning
 from spanloom.demos.domains import NameInventory
 from spanloom.training.data.coverage import Trial, estimated_coverage, trial_of
+from spanloom.training.neural import network_training
+from spanloom.training.settings import load_config
 from tests.helpers import SMALL, THREE, doc
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
@@ -64,11 +66,54 @@ def test_a_given_coverage_stands(given, used):
 
 @pytest.mark.parametrize(
     ("given", "message"),
-    [("PERR:0.5", "label in coverage"), ("PER:2", "between 0 and 1"), (1, "between 0 and 1")],
+    [("PERR:0.5", "label in coverage"), ("PER:2", "above 0 and below 1"), (1, "below 1")],
 )
 def test_a_wrong_coverage_is_named(given, message):
     with pytest.raises(SpanloomError, match=message):
         spanloom.train(MATCHED, settings=SMALL | {"coverage": given})
+
+
+def test_a_coverage_without_matched_records_is_not_ignored_in_silence():
+    with pytest.warns(SpanloomWarning, match="coverage has no effect"):
+        tagger = spanloom.train(THREE, settings=SMALL | {"epochs": 1, "coverage": "PER:0.5"})
+    assert tagger.manifest["config"]["coverage"] is None
+
+
+def test_an_initial_models_labels_have_no_coverage(model_folder):
+    base = model_folder(THREE, settings=SMALL | {"epochs": 1})
+    docs = [*MATCHED, doc("云图银行", (0, 4, "BANK"), covers=[])]
+    with pytest.warns(SpanloomWarning, match="no effect on PER"):
+        tagger = spanloom.train(docs, settings={"epochs": 1, "coverage": "PER:0.5"}, init=base)
+    assert tagger.manifest["config"]["coverage"] == {"BANK": 0.3}
+
+
+def test_the_finds_of_other_labels_leave_an_estimate_alone():
+    pairs = list(probed("X", 20, 10, 0.5))
+    assert estimate("X", *pairs, *probed("Y", 0, 500, 1)) == estimate("X", *pairs)
+
+
+def test_one_share_for_every_label_resumes_a_run_that_stored_it_as_a_number():
+    assert load_config(None, {"coverage": "X:0.3,Y:0.3"}).identity()["setting coverage"] == 0.3
+
+
+def test_the_coverage_is_printed_whatever_the_dev_set(tmp_path, cli):
+    spanloom.write(MATCHED, tmp_path / "matched.jsonl")
+    options = "--preset", "bilstm-crf", "--set", "epochs=1", "-o", tmp_path / "model"
+    assert "30% of LOC, 30% of ORG" in cli("train", tmp_path / "matched.jsonl", *options).out
+
+
+def test_a_students_pilot_learns_without_the_teacher(model_folder, monkeypatch):
+    taught, make_plan, settings = [], network_training.make_plan, SMALL | {"epochs": 1}
+    teacher = model_folder(THREE, settings=settings)
+
+    def recorded(setup):
+        taught.append(bool(setup.resources.soft_labels))
+        return make_plan(setup)
+
+    monkeypatch.setattr(network_training, "make_plan", recorded)
+    docs = [doc(f"岑{n:02}在青崖镇", (0, 3, "PER"), (4, 7, "LOC"), covers=[]) for n in range(40)]
+    spanloom.distill(teacher, docs, settings=settings)
+    assert taught == [False, True]
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Self-training, on matched records and on another domain's text."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -11,7 +12,7 @@ from spanloom.text.overlaps import Layout, Scope
 from spanloom.training.data.corpus import Corpus
 from spanloom.training.data.pseudo_labels import pseudo_labelled, target_records
 from spanloom.training.settings import load_config
-from tests.helpers import FIT, SMALL, THREE, doc, spans
+from tests.helpers import FIT, SMALL, THREE, contents, doc, spans
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
 
@@ -62,8 +63,57 @@ def test_the_text_to_adapt_to_leaves_out_labelled_texts_and_repeats():
     assert [(each.text, each.weight) for each in records] == [("戊己", 0.5)]
     with pytest.raises(SpanloomError, match="is in the labelled data"):
         target_records(["丙丁"], corpus, 1, 0)
-    with pytest.warns(SpanloomWarning, match="uses 10 of its 900 texts"):
+    with pytest.warns(SpanloomWarning, match="uses 40 of its 3,600 characters"):
         assert len(target_records([f"{n:04}" for n in range(900)], corpus, 1, 0)) == 10
+
+
+def test_one_huge_text_is_drawn_from_in_sentences():
+    text = "".join(f"第{n:04}句。" for n in range(9000))
+    with pytest.warns(SpanloomWarning, match="of its 63,000 characters"):
+        records = target_records([text], Corpus([doc("甲" * 300)], [], LAYOUT, True), 1, 0)
+    assert 3000 <= sum(len(each.text) for each in records) < 4000
+    assert all(each.text[0] + each.text[-1] == "第。" for each in records)
+
+
+def test_a_find_that_the_given_window_cannot_learn_is_only_a_candidate():
+    draft = drafted(doc(TEXT * 2, covers=[]), (0, 6, "X", 0.9), (7, 12, "X", 0.9), window=16)
+    assert (keys(draft.spans), keys(draft.candidates)) == ([(7, 12, "X")], [(0, 6, "X")])
+
+
+def test_raw_text_in_another_language_leaves_the_units_alone_and_is_in_the_card(tmp_path, cli):
+    raw = [f"a b c d e f g h i j {n}" for n in range(10)]
+    with pytest.warns(SpanloomWarning, match="another language"):
+        tagger = spanloom.train(THREE, settings=SMALL | {"epochs": 1}, adapt_to=raw, output=tmp_path / "m")
+    assert tagger.manifest["units"] == tagger.manifest["config"]["units"] == "characters"
+    card = cli("info", tmp_path / "m").out
+    assert "210 characters of raw text" in card
+    assert "rounds=1" in card
+
+
+def test_with_no_dev_set_a_round_is_judged_by_the_labelled_records():
+    options = {"settings": FIT | {"epochs": 3}, "adapt_to": ["闻澈在云图路"]}
+    assert spanloom.train(THREE, **options).history == spanloom.train(THREE, THREE, **options).history
+
+
+def test_a_new_run_clears_an_abandoned_one_and_resumes_in_any_round(tmp_path):
+    def run(raw, stop=None, **options):
+        def interrupt(now):
+            if now.finished and (now.stage, now.finished["epoch"]) == stop:
+                raise KeyboardInterrupt
+
+        settings = SMALL | {"epochs": 2, "rounds": options.pop("rounds", 1)}
+        options = {"output": tmp_path / "m", "progress": interrupt} | options
+        with pytest.raises(KeyboardInterrupt) if stop else nullcontext():
+            spanloom.train(THREE, settings=settings, adapt_to=[raw], **options)
+        return sorted(path.name for path in tmp_path.iterdir())
+
+    (tmp_path / "m.checkpoint-mine").touch()
+    assert "m.checkpoint-round-2" in run("闻澈到场", ("round 2", 1), rounds=2)
+    assert run("慕砚来了", (None, 1)) == ["m.checkpoint", "m.checkpoint-mine"]
+    run("慕砚来了", ("round 1", 1), resume=True, rounds=2)
+    assert run("慕砚来了", resume=True) == ["m", "m.checkpoint-mine"]
+    run("慕砚来了", output=tmp_path / "unbroken")
+    assert contents(tmp_path / "m") == contents(tmp_path / "unbroken")
 
 
 def test_rounds_train_again_and_need_text_without_labels(tmp_path):

@@ -64,6 +64,8 @@ def _facts(card: ModelCard) -> Iterator[tuple[str, str]]:
     if distilled := run.get("distilled"):
         raw, swaps = count(distilled["raw"], "raw text"), count(distilled["swaps"], "round")
         yield "distilled", f"from a teacher's {distilled['by']}, with {raw} and {swaps} of swapped mentions"
+    if characters := run.get("adapted_characters"):
+        yield "adapted", f"by training on {count(characters, 'character')} of raw text too"
     if "best_epoch" in run:
         continued = ", continued from another model" * bool(run.get("init"))
         yield "training", f"seed {run['seed']}, epoch {run['best_epoch']} kept{continued}"

@@ -21,6 +21,7 @@ LOWEST, HIGHEST = 0.02, 0.95
 PILOT_CHARACTERS, PROBE_CHARACTERS = 60_000, 300_000
 MIN_MATCHES = 20  # on each side of the split
 SPY_EVERY = 5  # one name in so many
+_USUAL_RECALL = 0.25  # of unlisted names, by the likelier half of a pilot's finds
 _SURE = 0.9  # scores above this tell right from wrong no further
 _PRIOR_NAMES = 5  # how many names' worth a usual value counts
 
@@ -63,9 +64,10 @@ def estimated_coverage(trial: Trial, predicted: Iterable[Doc], labels: Sequence[
         finds.spies.extend(found.get(s.key, replace(s, score=0)) for s in doc.spans if s.text in trial.spies)
         finds.unmatched.extend(span for span in prediction.spans if span.key not in matched)
 
+    finds = finds.of(*labels)
     # Only the likelier half of the finds count, since a wrong one would pass for an unlisted name.
     threshold = min(median([span.score for span in finds.spies if span.score] or [0.5]), _SURE)
-    recall, coverage = finds.rates(threshold, 0.25, USUAL_COVERAGE)
+    recall, coverage = finds.rates(threshold, _USUAL_RECALL, USUAL_COVERAGE)
     shares = {label: finds.of(label).rates(threshold, recall, coverage)[1] for label in labels}
     return {label: min(max(share, LOWEST), HIGHEST) for label, share in shares.items()}
 
@@ -80,8 +82,8 @@ class _Finds(NamedTuple):
     spies: list[Span]  # each with the score that the pilot gave it, or 0
     unmatched: list[Span]  # its other finds
 
-    def of(self, label: str) -> "_Finds":
-        return _Finds(*([span for span in spans if span.label == label] for spans in self))
+    def of(self, *labels: str) -> "_Finds":
+        return _Finds(*([span for span in spans if span.label in labels] for spans in self))
 
     def rates(self, threshold: float, usual_recall: float, usual_coverage: float) -> tuple[float, float]:
         """The pilot's recall of unlisted names, and the coverage. Each is drawn toward its usual value."""

@@ -1,7 +1,7 @@
 """The state of a training run, and the single safetensors file that keeps it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -36,6 +36,7 @@ class State(Generic[Net]):
 class Checkpoint:
     path: Path
     identity: Mapping[str, Any]  # what must be unchanged for a run to resume, by the name that users know
+    stale: Sequence[Path] = ()  # an abandoned run's checkpoints, which go once this run has one
 
     def save(self, state: State[Net]) -> None:
         tensors = {f"network/{name}": value for name, value in state.network.state_dict().items()}
@@ -50,6 +51,8 @@ class Checkpoint:
         with replacing_file(self.path) as draft:  # as arrays, since tied weights share their memory
             arrays = {name: value.cpu().contiguous().numpy() for name, value in tensors.items()}
             safetensors.numpy.save_file(arrays, draft, metadata)
+        for path in self.stale:
+            path.unlink(missing_ok=True)
 
     def restore(self, state: State[Net]) -> None:
         groups: dict[str, dict[str, Tensor]] = {"best": {}}

@@ -33,7 +33,11 @@ from spanloom.training.setup import Setup
 
 
 def fit_network(
-    setup: Setup, dev: Sequence[Doc], options: TrainingOptions, checkpoint_path: Path | None
+    setup: Setup,
+    dev: Sequence[Doc],
+    options: TrainingOptions,
+    checkpoint_path: Path | None,
+    stale: Sequence[Path],
 ) -> ModelFiles:
     hardware, original_docs = Hardware.of(options.device, thread_count(setup.config, options)), setup.docs
     if base := setup.resources.base:
@@ -41,7 +45,9 @@ def fit_network(
         setup = replace(setup, docs=docs)
     plan = make_plan(setup)
     checkpoint = (
-        Checkpoint(checkpoint_path, _identity(setup, plan, dev, options.seed)) if checkpoint_path else None
+        Checkpoint(checkpoint_path, _identity(setup, plan, dev, options.seed), stale)
+        if checkpoint_path
+        else None
     )
     with hardware.activated():
         hardware.seed(options.seed, 0)
