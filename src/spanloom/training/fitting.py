@@ -7,6 +7,7 @@ from pathlib import Path
 from warnings import catch_warnings
 
 from spanloom.errors import SpanloomError, SpanloomWarning, warn
+from spanloom.metrics.scores import evaluate
 from spanloom.model.calibration import NO_CHANGE, Calibration, Prior, overfitting_prior
 from spanloom.model.config import NO_ENCODER, SMALL_ENCODER, Config
 from spanloom.model.folder import ModelFiles
@@ -32,6 +33,8 @@ from spanloom.training.resources import Resources
 from spanloom.training.settings import thread_count, with_coverage
 from spanloom.training.setup import Setup
 
+_KEPT_SHARE = 0.8  # of the first model's dev score. A round that falls below it has collapsed.
+
 
 def fit_model(
     corpus: Corpus, config: Config, resources: Resources, options: TrainingOptions, notes: Training
@@ -55,11 +58,8 @@ def fit_model(
         config = config.model_copy(update={"coverage": None})
 
     model = trainer.fit(config, docs, dev)
-    first = model.manifest  # its config and profile describe the user's data, without pseudo-labels
-    for number in range(1, max(config.rounds, bool(target)) + 1):
-        drafts = pseudo_labelled([*docs, *target], assemble(model), config, corpus.layout)
-        model = trainer.fit_quietly(config, drafts, dev or docs, f"round {number}")  # never judged by drafts
-        model = model.updated(config=first.config | {"rounds": number}, profile=first.profile)
+    if rounds := max(config.rounds, bool(target)):
+        model = trainer.self_trained(model, config, [*docs, *target], dev or docs, rounds)
     prior = _calibration_prior(model, docs, resources)
     scores = (
         score_on_dev(model, dev, threads, prior)
@@ -71,7 +71,7 @@ def fit_model(
 
     dev_source = ("held out" if corpus.held_out else "given") if dev else None
     summary = Training(seed=options.seed, dev=dev_source, init=resources.base is not None)
-    if target:
+    if target and model.manifest.config["rounds"]:
         summary["adapted_characters"] = sum(len(doc.text) for doc in target)
     model = model.updated(**scores, training=notes | summary | model.manifest.training)
     tagger = Tagger(_with_base_parts(model, resources.base, corpus) if resources.base else model)
@@ -121,6 +121,24 @@ class _Trainer:
         with catch_warnings(action="ignore", category=SpanloomWarning):
             return self.fit(config, docs, dev, stage)
 
+    def self_trained(
+        self, model: ModelFiles, config: Config, docs: Sequence[Doc], dev: Sequence[Doc], rounds: int
+    ) -> ModelFiles:
+        """Each round's model learns from the last one's drafts. It keeps the first's config and profile."""
+        first, needed = model.manifest, _KEPT_SHARE * _quality(model, dev)
+        model = model.updated(config=first.config | {"rounds": 0})
+        for number in range(1, rounds + 1):
+            drafts = pseudo_labelled(docs, assemble(model), config, self.layout)
+            student = self.fit_quietly(config, drafts, dev, f"round {number}")
+            if _quality(student, dev) < needed:
+                warn(
+                    f"round {number} of self-training did much worse on the labelled text, so the model "
+                    "before it is kept. That one may be too unsure to teach: give more labels or epochs."
+                )
+                break
+            model = student.updated(config=first.config | {"rounds": number}, profile=first.profile)
+        return model
+
     def coverage(self, config: Config, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, float]:
         """Each label's coverage, from a pilot. That has no teacher, which would give the spies away."""
         usual = dict.fromkeys(labels, USUAL_COVERAGE)
@@ -131,6 +149,11 @@ class _Trainer:
         dev = trial.probe[: len(trial.learnt) // 10 + 1]
         pilot = untaught.fit_quietly(config, trial.learnt, dev, "pilot")
         return for_training(estimated_coverage(trial, assemble(pilot)(trial.probe), labels))
+
+
+def _quality(model: ModelFiles, dev: Sequence[Doc]) -> float:
+    scores = evaluate(dev, assemble(model)(dev))
+    return scores.recall if all(map(is_matched, dev)) else scores.f1
 
 
 def _target_records(

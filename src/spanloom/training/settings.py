@@ -227,29 +227,38 @@ def with_data_defaults(
     config, words = config.with_defaults(units=units, window=window), units == "words"
     if config.model != "network":
         return config.with_defaults(affix_length=3 if words else 0) if config.model == "crf" else config
-    mostly_matched = 2 * sum(map(is_matched, docs)) > len(docs)
     return config.with_defaults(
         bigram_width=0 if words else 24,
         spelling_width=64 if words else 0,
         letter_width=64 if resources.segmenter else 24,
         # On distantly labelled data, a network would otherwise only memorise the word list.
-        mention_swap=0.7 if mostly_matched else backbone.mention_swap,
+        mention_swap=0.7 if _mostly_matched(docs) else backbone.mention_swap,
         # A warm start gets a lower rate and no decay, so that the network keeps what it knows.
         learning_rate=0.003 if resources.base else 0.01,
         weight_decay=0.0 if resources.base else 0.03,
     )
 
 
+def _mostly_matched(docs: Sequence[Doc]) -> bool:
+    return 2 * sum(map(is_matched, docs)) > len(docs)
+
+
 def with_unit_width(config: Config, width_of_vectors: int | None = None) -> Config:
     return config.with_defaults(unit_width=width_of_vectors or 64)
 
 
-def with_schedule(config: Config, lengths: Indices, backbone: Backbone | None = None) -> tuple[Config, int]:
+def with_schedule(
+    config: Config, lengths: Indices, backbone: Backbone | None = None, docs: Sequence[Doc] = ()
+) -> tuple[Config, int]:
     """The config with a batch size, epochs and patience to suit the examples, and the steps in an epoch."""
     kind = backbone or backbone_type(config.encoder)
     batch_size = config.batch_size or min(kind.batch_size(len(lengths)), config.max_batch_size)
     steps = math.ceil(len(lengths) / batch_size)
     epochs = config.epochs or kind.epochs(steps, int(lengths.sum()))
+    if not config.epochs and is_small(config.encoder) and _mostly_matched(docs):
+        epochs = min(
+            epochs, max(3, math.ceil(400 / steps))
+        )  # any more would go to learning the wrong matches
     return config.with_defaults(batch_size=batch_size, epochs=epochs, patience=max(5, epochs // 2)), steps
 
 

@@ -41,6 +41,10 @@ def test_a_pilot_that_finds_no_spy_is_no_sign_of_a_full_list():
     assert estimate("X", *probed("X", 500, 2000, 0)) == pytest.approx({"X": 0.3})
 
 
+def test_a_label_that_nothing_matches_has_the_lowest_coverage():
+    assert estimate("XY", *probed("X", 1000, 0, 1)) == {"X": 0.95, "Y": 0.02}
+
+
 def test_a_label_with_hardly_any_names_follows_the_others():
     assert estimate("XY", *probed("X", 200, 1800, 0.5), *[next(probed("Y", 1, 0, 1))] * 50)["Y"] < 0.3
 

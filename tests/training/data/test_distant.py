@@ -3,12 +3,15 @@
 import random
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import spanloom
 from spanloom import Span, SpanloomError, SpanloomWarning
 from spanloom.demos.domains import NameInventory
+from spanloom.training.data.candidates import with_candidate_priors
 from spanloom.training.data.distant import repeat_corrected, without_superseded
+from spanloom.training.settings import load_config, with_backbone_defaults, with_schedule
 from tests.helpers import SMALL, doc
 
 pytestmark = pytest.mark.filterwarnings("ignore::spanloom.SpanloomWarning")
@@ -81,6 +84,19 @@ def test_context_decides_whether_a_doubtful_word_is_an_entity(preset):
     assert preset == "small-crf" or not wrong
     found = tagger.tag_many(["我想买一辆迷你", "唐的油耗怎么样", "昨晚看了电影你的名字"])
     assert [[span.text for span in each.spans] for each in found] == [["迷你"], ["唐"], ["你的名字"]]
+
+
+def test_a_word_that_matches_very_often_is_a_less_likely_candidate():
+    sure = [doc(f"见{n:03}了", (1, 4, "X"), covers=[]) for n in range(50)]
+    rare, common = (doc(f"见{word}了", covers=[], candidates=[Span(1, 2, "X")]) for word in "唐中")
+    scored = with_candidate_priors([*sure, rare, *[common] * 200])
+    assert scored[50].candidates[0].score > 0 > scored[51].candidates[0].score
+
+
+@pytest.mark.parametrize(("covers", "rows", "epochs"), [(None, 10_000, 6), ([], 10_000, 3), ([], 400, 10)])
+def test_the_small_encoder_reads_many_matches_fewer_times(covers, rows, epochs):
+    config = with_backbone_defaults(load_config("small-crf"))
+    assert with_schedule(config, np.ones(rows), docs=[doc("唐", covers=covers)])[0].epochs == epochs
 
 
 def test_a_corrected_record_replaces_its_matches_and_counts_for_more():

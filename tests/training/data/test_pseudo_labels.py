@@ -126,6 +126,17 @@ def test_rounds_train_again_and_need_text_without_labels(tmp_path):
         spanloom.train(THREE, settings=settings)
 
 
+def test_a_round_that_collapses_is_not_kept(monkeypatch):
+    monkeypatch.setattr(
+        "spanloom.training.fitting.pseudo_labelled",
+        lambda *_: [doc("闻澈", (0, 2, "ORG")), doc(THREE[0].text)],
+    )
+    with pytest.warns(SpanloomWarning, match="round 1 of self-training did much worse"):
+        tagger = spanloom.train(THREE, settings=FIT, adapt_to=["今天下雨了"])
+    assert [spans(found) for found in tagger.tag_many(THREE)] == list(map(spans, THREE))
+    assert tagger.manifest["config"]["rounds"] == 0
+
+
 def test_adapting_learns_a_name_from_its_context_and_then_finds_it_in_another():
     names = "闻澈", "慕砚", "舒珩", "岑望", "晏青", "裴昭"
     docs = [doc(f"民警{name}到场", (2, 4, "PER")) for name in names]

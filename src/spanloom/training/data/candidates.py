@@ -13,9 +13,9 @@ from dataclasses import replace
 
 from spanloom.text.doc import Doc, Span, is_matched
 
-PRIOR = 1.5  # log odds: being in a word list at all is evidence for an entity
+PRIOR = 3.0  # log odds: being in a word list at all is evidence for an entity
 FREQUENCY_PENALTY = 0.75  # for each natural log of how much commoner a word is than the average sure name
-MIN_LOG_ODDS, MAX_LOG_ODDS = -3, 2
+MIN_LOG_ODDS, MAX_LOG_ODDS = -3, 3
 _NEIGHBOUR = re.compile(r"\s*([A-Za-z]+|\S?)")
 _CONTEXT = 30  # characters
 

@@ -69,7 +69,8 @@ def estimated_coverage(trial: Trial, predicted: Iterable[Doc], labels: Sequence[
     threshold = min(median([span.score for span in finds.spies if span.score] or [0.5]), _SURE)
     recall, coverage = finds.rates(threshold, _USUAL_RECALL, USUAL_COVERAGE)
     shares = {label: finds.of(label).rates(threshold, recall, coverage)[1] for label in labels}
-    return {label: min(max(share, LOWEST), HIGHEST) for label, share in shares.items()}
+    listed = {span.label for doc in (*trial.learnt, *trial.probe) for span in (*doc.spans, *doc.candidates)}
+    return {label: min(max(share * (label in listed), LOWEST), HIGHEST) for label, share in shares.items()}
 
 
 def for_training(coverage: Mapping[str, float]) -> dict[str, float]:

@@ -136,7 +136,7 @@ def make_plan(setup: Setup) -> Plan:
     soft = setup.resources.soft_labels
     soft_labelled = [replace(builder.unlabelled(soft.texts), teacher_scores=soft.scores)] if soft else []
     lengths = np.concatenate([each.lengths for each in (examples, *soft_labelled)])
-    config, steps_per_epoch = with_schedule(config, lengths, setup.backbone)
+    config, steps_per_epoch = with_schedule(config, lengths, setup.backbone, setup.docs)
     config = with_unit_width(config, vectors["unit"].values.shape[1] if vectors else None)
     return Plan(
         replace(setup, config=config),
