@@ -14,6 +14,7 @@ from benchmarks import (
     distilling,
     drafting,
     drifting,
+    gpu,
     labelling,
     ladder,
     nested,
@@ -51,11 +52,13 @@ PARTS = {
         bert.bert_small,
         bert.bert_presets,
         adapting.adapting,
+        adapting.pretraining,
         distilling.distilling,
         distilling.bert_speed,
         auditing.auditing,
         selecting.selecting,
         drifting.drifting,
+        gpu.gpu,
         speed.speed,
         production.production,
         production.rivals,
@@ -83,12 +86,13 @@ if __name__ == "__main__":
     parser.add_argument("corpora", type=Path, help="the folder of corpora; docs/benchmarks.md lists them")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--keep", type=Path, help="a folder for finished runs, which a restart skips")
+    parser.add_argument("--device", default="cpu", help="for the parts that compare ways of training")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     libraries = ", ".join(f"{name} {version(name)}" for name in ("spanloom", "torch", "onnxruntime", "numba"))
     print(f"{libraries}, Python {platform.python_version()}, {platform.machine()}")
     with tempfile.TemporaryDirectory() as scratch:
-        folders = Folders(arguments.corpora, arguments.keep or Path(scratch))
+        folders = Folders(arguments.corpora, arguments.keep or Path(scratch), arguments.device)
         folders.work.mkdir(parents=True, exist_ok=True)
         for name in arguments.only:
             print(f"\n# {name}", flush=True)

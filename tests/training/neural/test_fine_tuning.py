@@ -3,6 +3,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -254,6 +255,20 @@ def inputs(tagger, network, text):
     lengths = np.array([len(text)])
     ids = tagger.decoder.featurizer([Passage(text)])[1]
     return network.tensors({name: values[None] for name, values in ids.items()}, lengths)
+
+
+def test_a_transformer_on_a_gpu_is_given_larger_batches(tune):
+    decoder, sizes = tune().decoder, []
+
+    def scorer(ids, lengths):
+        sizes.append(len(lengths))
+        return decoder.scorer(ids, lengths)
+
+    on_cpu, on_gpu = (replace(decoder, scorer=scorer, on_gpu=on_gpu) for on_gpu in (False, True))
+    assert (on_cpu.slow, on_gpu.slow) == (True, False)
+    on_gpu([Passage(TEXT)] * 1000)
+    on_cpu([Passage(TEXT)] * 1000)
+    assert sizes[0] == 1000 > max(sizes[1:])
 
 
 def test_a_classical_model_cannot_adapt():
