@@ -181,7 +181,7 @@ def test_using_a_pretrained_encoder(follow, file, encoder, monkeypatch):
     printed = follow("docs/pretrained.md", epochs=10, before=on_one_core)
     assert "distribution over paths" in printed.by("distill")
     assert spanloom.info("model").encoder == "adapted"
-    assert spanloom.info("two-stage-model").encoder == "small"
+    assert spanloom.info("other-model").encoder == "small"
 
 
 @pytest.mark.slow

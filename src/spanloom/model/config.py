@@ -162,7 +162,8 @@ class Config(BaseModel):
 
     def resolved(self) -> dict[str, Any]:
         """The settings that apply to this kind of model, as the manifest stores them."""
-        return {name: value for name, value in self if self.takes(name)}
+        unused = () if self.coverage else ("coverage",)  # which only matched records have
+        return {name: value for name, value in self if self.takes(name) and name not in unused}
 
     def identity(self) -> dict[str, Any]:
         """The settings that must be unchanged for a run to be resumed."""

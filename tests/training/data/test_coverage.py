@@ -80,7 +80,7 @@ def test_a_wrong_coverage_is_named(given, message):
 def test_a_coverage_without_matched_records_is_not_ignored_in_silence():
     with pytest.warns(SpanloomWarning, match="coverage has no effect"):
         tagger = spanloom.train(THREE, settings=SMALL | {"epochs": 1, "coverage": "PER:0.5"})
-    assert tagger.manifest["config"]["coverage"] is None
+    assert "coverage" not in tagger.manifest["config"]
 
 
 def test_an_initial_models_labels_have_no_coverage(model_folder):
