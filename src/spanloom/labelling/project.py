@@ -245,9 +245,8 @@ class Project:
         # The person was not asked about a label that another tab has just added, or that --labels left out.
         covers = [label for label in self.labels if label in shown]
         original = self.pool.record(record["text"]) if record["text"] in self.pool else record
-        in_part = original.get("covers") and not is_unreviewed(
-            original
-        )  # its data has labels beyond the pool's
+        # Whether its data has labels beyond the pool's.
+        in_part = original.get("covers") and not is_unreviewed(original)
         complete = covers == self.labels and known.issuperset(self.pool.labels) and not in_part
         if record["text"] in self.answers.records:
             held_out = bool(notes_of(record).get(HELD_OUT))

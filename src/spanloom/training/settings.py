@@ -254,11 +254,7 @@ def with_schedule(
     kind = backbone or backbone_type(config.encoder)
     batch_size = config.batch_size or min(kind.batch_size(len(lengths)), config.max_batch_size)
     steps = math.ceil(len(lengths) / batch_size)
-    epochs = config.epochs or kind.epochs(steps, int(lengths.sum()))
-    if not config.epochs and is_small(config.encoder) and _mostly_matched(docs):
-        epochs = min(
-            epochs, max(3, math.ceil(400 / steps))
-        )  # any more would go to learning the wrong matches
+    epochs = config.epochs or kind.epochs(steps, int(lengths.sum()), _mostly_matched(docs))
     return config.with_defaults(batch_size=batch_size, epochs=epochs, patience=max(5, epochs // 2)), steps
 
 

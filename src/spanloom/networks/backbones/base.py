@@ -42,7 +42,7 @@ class Backbone:
         return max(round(math.sqrt(examples) / 3), 2)
 
     @staticmethod
-    def epochs(steps_per_epoch: int, units: int) -> int:
+    def epochs(steps_per_epoch: int, units: int, matched: bool) -> int:
         """The default epochs. However little data there is, a new network needs about a thousand updates."""
         return max(10 if units > 200_000 else 15, min(math.ceil(1000 / steps_per_epoch), 100))
 

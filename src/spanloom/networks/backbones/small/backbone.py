@@ -113,8 +113,9 @@ class SmallBackbone(Backbone):
         return max(round(math.sqrt(examples) / 2), 2)
 
     @staticmethod
-    def epochs(steps_per_epoch: int, units: int) -> int:
-        return max(6, min(math.ceil(400 / steps_per_epoch), 40))
+    def epochs(steps_per_epoch: int, units: int, matched: bool) -> int:
+        """Matched records get fewer, since any more would go to learning the wrong matches."""
+        return max(3 if matched else 6, min(math.ceil(400 / steps_per_epoch), 40))
 
     @cached_property
     def pieces(self) -> BigramPieces:

@@ -93,7 +93,7 @@ class TransformerBackbone(Backbone):
         return max(examples // 100, 4)
 
     @staticmethod
-    def epochs(steps_per_epoch: int, units: int) -> int:
+    def epochs(steps_per_epoch: int, units: int, matched: bool) -> int:
         """However little data there is, fine-tuning needs about 350 updates."""
         return max(3, min(math.ceil(350 / steps_per_epoch), 10))
 
