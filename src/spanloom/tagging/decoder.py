@@ -1,6 +1,6 @@
 """From a group of passages to their scored spans: features, scorer, chain, and any mention classifier."""
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -36,11 +36,16 @@ class Decoded:
 
 
 @dataclass(frozen=True)
-class _Batch:
+class ScoredBatch:
     passages: Indices  # (rows,)
     lengths: Indices  # (rows,)
     index: Indices  # (rows, units) into the group's units
     output: Output[Scores]
+
+    @property
+    def real(self) -> NDArray[np.bool_]:
+        """(rows, units): where there is a unit, and not padding."""
+        return np.arange(self.index.shape[1]) < self.lengths[:, None]
 
 
 class _Spans(NamedTuple):
@@ -81,30 +86,7 @@ class Decoder:
         self, passages: Sequence[Passage], given_words: bool = False, blocked: Blocked | None = None
     ) -> list[Decoded]:
         units, ids = self.featurizer(passages)
-        roles = word_roles(units, passages) if given_words else None
-        any_forced = any(passage.forced for passage in passages)
-        forced = forced_tags([head.scope for head in self.heads], units, passages) if any_forced else None
-        in_number = _in_number(units) if self.whole_numbers and not given_words else None
-        decoded = [Decoded([], []) for _ in passages]
-        for batch in self._batches(units, ids):
-            is_blocked = partial(_is_blocked, blocked, passages, units, batch) if blocked else None
-            spans = self._detect(batch, roles, forced, in_number, is_blocked)
-            if self.mention_classifier and len(spans.places):
-                spans = self._typed(self.mention_classifier, batch, spans, in_number, is_blocked)
-            row, first, stop = spans.places.T
-            edges = units.starts[batch.index[row, first]], units.ends[batch.index[row, stop - 1]]
-            columns = (
-                batch.passages[row],
-                spans.heads,
-                *edges,
-                self._labels[spans.labels],
-                spans.probabilities.round(6),
-            )
-            owners, *fields = (column.tolist() for column in columns)
-            for passage, span in zip(owners, zip(*fields, strict=True), strict=True):
-                decoded[passage].spans.append(span)
-            _add_classes(decoded, batch)
-        return decoded
+        return self._decode(passages, units, self._batches(units, ids), given_words, blocked)
 
     def typed(self, passages: Sequence[Passage]) -> list[Decoded]:
         """Classify the passages' given `mentions`. One that touches no unit gets no label."""
@@ -159,7 +141,7 @@ class Decoder:
         """
         places, parts = [np.empty(0, np.int64)], []
         for batch in self._batches(*self.featurizer(passages)):
-            real = np.arange(batch.index.shape[1]) < batch.lengths[:, None]
+            real = batch.real
             places.append(batch.index[real])
             parts.append(
                 [
@@ -187,17 +169,50 @@ class Decoder:
             for scope in (head.scope for head in self.heads)
         ]
 
-    def _batches(self, units: Units, ids: Ids) -> Iterator[_Batch]:
+    def _batches(self, units: Units, ids: Ids) -> Iterator[ScoredBatch]:
         all_lengths = units.lengths
         for rows in batches_by_length(all_lengths, GPU_BATCH_UNITS if self.on_gpu else self.batch_units):
             lengths = all_lengths[rows]
             index = padded_index(units.bounds[rows], lengths)
             output = self.scorer({name: values.take(index, axis=0) for name, values in ids.items()}, lengths)
-            yield _Batch(rows, lengths, index, output)
+            yield ScoredBatch(rows, lengths, index, output)
+
+    def _decode(
+        self,
+        passages: Sequence[Passage],
+        units: Units,
+        batches: Iterable[ScoredBatch],
+        given_words: bool,
+        blocked: Blocked | None,
+    ) -> list[Decoded]:
+        roles = word_roles(units, passages) if given_words else None
+        any_forced = any(passage.forced for passage in passages)
+        forced = forced_tags([head.scope for head in self.heads], units, passages) if any_forced else None
+        in_number = _in_number(units) if self.whole_numbers and not given_words else None
+        decoded = [Decoded([], []) for _ in passages]
+        for batch in batches:
+            is_blocked = partial(_is_blocked, blocked, passages, units, batch) if blocked else None
+            spans = self._detect(batch, roles, forced, in_number, is_blocked)
+            if self.mention_classifier and len(spans.places):
+                spans = self._typed(self.mention_classifier, batch, spans, in_number, is_blocked)
+            row, first, stop = spans.places.T
+            edges = units.starts[batch.index[row, first]], units.ends[batch.index[row, stop - 1]]
+            columns = (
+                batch.passages[row],
+                spans.heads,
+                *edges,
+                self._labels[spans.labels],
+                spans.probabilities.round(6),
+            )
+            owners, *fields = (column.tolist() for column in columns)
+            for passage, span in zip(owners, zip(*fields, strict=True), strict=True):
+                decoded[passage].spans.append(span)
+            _add_classes(decoded, batch)
+        return decoded
 
     def _detect(
         self,
-        batch: _Batch,
+        batch: ScoredBatch,
         roles: Indices | None,
         forced: Indices | None,
         in_number: NDArray[np.bool_] | None,
@@ -233,7 +248,7 @@ class Decoder:
     def _typed(
         self,
         classifier: MentionClassifier,
-        batch: _Batch,
+        batch: ScoredBatch,
         spans: _Spans,
         in_number: NDArray[np.bool_] | None,
         is_blocked: partial[bool] | None,
@@ -269,7 +284,7 @@ def _in_number(units: Units) -> NDArray[np.bool_] | None:
     return np.append(in_number, False) if in_number.any() else None
 
 
-def _add_classes(decoded: Sequence[Decoded], batch: _Batch) -> None:
+def _add_classes(decoded: Sequence[Decoded], batch: ScoredBatch) -> None:
     for scores in batch.output.class_scores:
         for passage, values in zip(batch.passages.tolist(), scores, strict=True):
             decoded[passage].classes.append(values)
@@ -279,7 +294,7 @@ def _is_blocked(
     blocked: Blocked,
     passages: Sequence[Passage],
     units: Units,
-    batch: _Batch,
+    batch: ScoredBatch,
     labels: Sequence[str],
     *span: int,
 ) -> bool:
@@ -291,7 +306,7 @@ def _is_blocked(
 def _redecode_blocked(
     head: Head,
     scores: Scores,
-    batch: _Batch,
+    batch: ScoredBatch,
     spans: Indices,
     probabilities: Floats,
     is_blocked: partial[bool],

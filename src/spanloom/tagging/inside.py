@@ -1,10 +1,9 @@
 """Each character's probability of being inside an entity, summed over all the spans that could hold it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spanloom.chain import Scores, expectations
 from spanloom.guard import having_read
@@ -12,10 +11,9 @@ from spanloom.rules.matching import Blocked
 from spanloom.tagging.decoder import Decoded, Decoder
 from spanloom.tagging.heads import Head
 from spanloom.tagging.passages import Passage
-from spanloom.tagging.scorers.protocols import Output
 from spanloom.tagging.tagger import Tagger
 from spanloom.text.doc import Doc
-from spanloom.text.units import Indices
+from spanloom.text.units import Indices, Units
 
 
 def tag_with_inside(
@@ -49,16 +47,15 @@ class _InsideDecoder(Decoder):
     def __call__(
         self, passages: Sequence[Passage], given_words: bool = False, blocked: Blocked | None = None
     ) -> list[Decoded]:
-        outputs: list[Output[Scores]] = []
-
-        def record(ids: Mapping[str, NDArray[np.int32]], lengths: Indices) -> Output[Scores]:
-            outputs.append(self.scorer(ids, lengths))
-            return outputs[-1]
-
-        self._keep(passages, np.max(replace(self, scorer=record).per_unit(passages, self._by_label), axis=0))
-        # The same passages make the same batches, in the same order.
-        replaying = replace(self, scorer=lambda *_: outputs.pop(0))
-        return Decoder.__call__(replaying, passages, given_words, blocked)
+        units, ids = self.featurizer(passages)
+        batches = list(self._batches(units, ids))
+        by_unit = np.zeros((len(units.starts), len(self.labels)), np.float32)
+        for batch in batches:
+            heads = zip(self.heads, batch.output.emissions, strict=True)
+            highest = np.max([self._by_label(*each, batch.lengths) for each in heads], axis=0)
+            by_unit[batch.index[batch.real]] = highest[batch.real]
+        self._keep(passages, units, by_unit)
+        return self._decode(passages, units, batches, given_words, blocked)
 
     def _by_label(self, head: Head, emissions: Scores, lengths: Indices) -> Scores:
         names = head.scope.labels
@@ -69,12 +66,11 @@ class _InsideDecoder(Decoder):
         summed: Scores = marginals @ (tags[:, None] == np.array(self.labels)).astype(np.float32)
         return summed
 
-    def _keep(self, passages: Sequence[Passage], by_unit: Scores) -> None:
-        units = self.featurizer(passages)[0]
+    def _keep(self, passages: Sequence[Passage], units: Units, by_unit: Scores) -> None:
         for passage, low, high in zip(passages, units.bounds, units.bounds[1:], strict=False):
             unit = low + np.searchsorted(units.ends[low:high], np.arange(len(passage.text)), "right")
             covered = np.flatnonzero(unit < high)
             covered = covered[units.starts[unit[covered]] <= covered]
             inside = np.zeros((len(passage.text), len(self.labels)), np.float32)
-            inside[covered] = by_unit[unit[covered]].reshape(-1, len(self.labels))
+            inside[covered] = by_unit[unit[covered]]
             self.inside[passage.text] = inside
