@@ -17,10 +17,8 @@ _TWICE = {"settings": {"epochs": 2}}
 COMPARED = {f"{preset} for two epochs": {"preset": preset} | _TWICE for preset in PRESETS}
 COMPARED["bert-crf on DistilBERT for two epochs"] = {"preset": "bert-crf", "encoder": DISTILBERT} | _TWICE
 TEACHER = "bert-crf for one epoch"
-_OPTIONS = COMPARED | {
-    "bert-crf": {"preset": "bert-crf"},
-    TEACHER: {"preset": "bert-crf", "settings": {"epochs": 1}},
-}
+_OPTIONS = COMPARED | {preset: {"preset": preset} for preset in PRESETS}
+_OPTIONS[TEACHER] = {"preset": "bert-crf", "settings": {"epochs": 1}}
 
 
 def fine_tune(folders: Folders, corpus: str, seed: int, name: str, size: int | None = None) -> Figures:
@@ -52,12 +50,10 @@ def bert_presets(folders: Folders) -> Iterator[str]:
     return table(folders, [row("weibo", name) for name in COMPARED])
 
 
-def on_200(corpus: str) -> list[Row]:
-    return [
-        Row(corpus, "bilstm-crf on 200", partial(ours, size=200), seeds=1),
-        Row(corpus, "bert-crf on 200", partial(fine_tune, name="bert-crf", size=200), seeds=1),
-    ]
+def on_200(corpus: str, *presets: str) -> list[Row]:
+    systems = {"bilstm-crf": ours} | {name: partial(fine_tune, name=name) for name in presets}
+    return [Row(corpus, f"{name} on 200", partial(run, size=200), seeds=1) for name, run in systems.items()]
 
 
 def bert_small(folders: Folders) -> Iterator[str]:
-    return table(folders, [*on_200("cluener"), *on_200("wnut17")])
+    return table(folders, [*on_200("cluener", *PRESETS[1:]), *on_200("wnut17", "bert-crf")])

@@ -7,9 +7,12 @@ from dataclasses import replace
 from functools import partial
 
 import spanloom
+from benchmarks.adapting import PRETRAINING, medical_encoder
 from benchmarks.corpora import load
 from benchmarks.runs import Figures, Folders, Row, table
 from spanloom import Doc, Span
+
+MIN_SCORE = 0.3  # the best on held-out training text of CMeEE
 
 # The organisers' hierarchy.
 MULTICONER = {
@@ -29,20 +32,22 @@ CLUENER = {
 
 
 def nested(folders: Folders) -> Iterator[str]:
-    systems = {"one head": partial(heads, groups="one"), "several heads": partial(heads, groups="auto")}
+    systems = {"one head": partial(heads, groups="one"), "several heads": heads}
     corpora = "cmeee", "cmeee-v2", "genia"
     rows = [Row(corpus, *system) for corpus in corpora for system in systems.items()]
-    return table(
-        folders, [*rows, Row("cmeee", "small-crf", partial(heads, groups="auto", preset="small-crf"))]
-    )
+    yield from table(folders, [*rows, Row("cmeee", "small-crf", partial(heads, preset="small-crf"))])
+    yield from table(folders, [PRETRAINING])
+    adapted = partial(heads, preset="small-crf", encoder=medical_encoder(folders))
+    yield from table(folders, [Row("cmeee", "small-crf after pretrain", adapted)])
 
 
-def heads(folders: Folders, name: str, seed: int, groups: str, preset: str = "bilstm-crf") -> Figures:
+def heads(folders: Folders, name: str, seed: int, preset: str = "bilstm-crf", **settings: object) -> Figures:
     train, dev, test = load(folders.corpora, name)
-    tagger = spanloom.train(train, dev, preset, {"groups": groups}, seed, device=folders.device)
-    scores = spanloom.evaluate(test, tagger.tag_many(test))
+    tagger = spanloom.train(train, dev, preset, settings, seed, device=folders.device)
+    scores, sure = (spanloom.evaluate(test, tagger.tag_many(test, min_score=p)) for p in (0, MIN_SCORE))
     recalls = {f"{place} recall": 100 * scores.nesting[place].recall for place in ("inner", "outer", "flat")}
-    return {"F1": 100 * scores.f1, **recalls, "heads": len(tagger.manifest["heads"])}
+    f1 = {"F1": 100 * scores.f1, f"F1 from a score of {MIN_SCORE}": 100 * sure.f1}
+    return f1 | recalls | {"heads": len(tagger.manifest["heads"])}
 
 
 def typing(folders: Folders) -> Iterator[str]:
