@@ -8,7 +8,11 @@ import pytest
 import spanloom
 from spanloom import Doc, Span, SpanloomError
 from spanloom.demos.demo import generate
+from spanloom.language import in_language
+from spanloom.model.calibration import Calibration
 from spanloom.review.audit import folds as auditing
+from spanloom.review.audit.suspects import Doubt, LabelQuality, ranked
+from spanloom.review.audit.view import audit_summary
 from spanloom.tagging.passages import Passage
 from tests import small_encoder as small
 from tests.helpers import FIT, FORMAT_1, SMALL, TEXT, THREE, WANT, doc, spans
@@ -98,6 +102,32 @@ def test_cross_validation_finds_spoiled_records_and_estimates_their_share():
     assert sum(suspect.doc not in docs for suspect in result.suspects) >= 21
     assert 0.04 < result.wrong_share - clean.wrong_share < 0.16
     assert max(result.kinds, key=result.kinds.get) == "missed"
+
+
+def test_an_overconfident_model_gives_the_same_order_and_a_lower_share():
+    odds = [3, 3000, 30, 100_000, 300, 10, 1000, 100]
+    docs = [Doc(TEXT, meta={"odds": each}) for each in odds] + [Doc(TEXT, meta={"odds": 0})] * 32
+    doubts = [[Doubt(None, Span(*WANT[0]), 0.9 / each, 0.9)] for each in odds] + [[]] * 32
+    sound, overconfident = (
+        ranked(docs, [LabelQuality(each, 0, calibration) for each in doubts])
+        for calibration in (Calibration(), Calibration(0.45, -1))
+    )
+    for result in sound, overconfident:
+        assert [each.doc.meta["odds"] for each in result.suspects[:8]] == sorted(odds, reverse=True)
+    assert 0 < overconfident.wrong_share < sound.wrong_share / 2
+
+
+def test_the_share_allows_for_the_calibration_of_the_model_that_is_given(tiny):
+    heads = tuple(head.updated(calibration=Calibration(0.2, -3)) for head in tiny.model.manifest.heads)
+    models = tiny, spanloom.Tagger(tiny.model.updated(heads=heads))
+    usual, doubted = (spanloom.audit([*THREE, FAULTS["missed"]], model=m).wrong_share for m in models)
+    assert doubted < 0.05 < 0.15 < usual
+
+
+def test_the_model_is_suspected_when_most_records_look_wrong(tiny):
+    few, most = (spanloom.audit([*THREE, *[FAULTS["missed"]] * n], model=tiny) for n in (1, 9))
+    assert ["too weak" in in_language(audit_summary(each), "en") for each in (few, most)] == [False, True]
+    assert "模型太弱" in in_language(audit_summary(most), "zh")
 
 
 def test_no_record_is_judged_by_a_model_that_saw_its_text(monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def _chunk_quality(decoder: Decoder, given: Sequence[Doc], found: Sequence[Doc])
     log_probabilities = np.bincount(
         np.array(owners, np.int64), totals.clip(_MIN_LOG_PROBABILITY, 0), len(given)
     )
-    yield from map(LabelQuality, doubts, log_probabilities.tolist())
+    yield from map(LabelQuality, doubts, log_probabilities.tolist(), repeat(decoder.heads[0].calibration))
 
 
 def _log_z(chain: Chain, scores: Scores, units: Units, allowed: AllowedTags, ranges: Indices) -> Floats:

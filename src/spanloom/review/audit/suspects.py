@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from spanloom.evaluation.agreement import span_to_dict, span_to_text
 from spanloom.language import Phrase, in_language, joined, say
+from spanloom.model.calibration import Calibration
 from spanloom.text.doc import Doc, Span, noted
 
 KINDS = ("missed", "spurious", "type", "boundary")
-_TEMPERATURE = 1.3  # a model's log odds on new text are about this many times too large
+_TEMPERATURE = 1.3  # a model's log odds on new text are at least this many times too large
 _ODDS_AGAINST_ERROR = 3.0  # in a mislabelled record of the usual size, that the error is at a given span
 _SPURIOUS_PLACES = 3  # there are about this many places for a spurious span for each span to miss
 
@@ -89,6 +90,7 @@ class LabelQuality(NamedTuple):
 
     doubts: Sequence[Doubt]
     log_probability: float  # of the record's whole labelling
+    calibration: Calibration = Calibration()  # the model's, which the probabilities have not had
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,7 @@ def ranked(docs: Sequence[Doc], qualities: Sequence[LabelQuality], top: int | No
     doubts, strongest = zip(*(_strongest_first(quality.doubts, labels) for quality in qualities), strict=True)
     places = np.array([len(doc.spans) + 1 for doc in docs])  # each is a chance for the model to be wrong
     evidence = strongest - np.log(places / places.mean())
-    share, chances = _wrong_share(evidence)
+    share, chances = _wrong_share(_calibrated(evidence, [quality.calibration for quality in qualities]))
     order = np.lexsort((np.array([quality.log_probability for quality in qualities]), -evidence)).tolist()
     suspects = [Suspect(docs[n], float(chances[n]), doubts[n]) for n in order]
     kinds = Counter(each.doubts[0].kind for each in suspects[: round(share * len(docs))] if each.doubts)
@@ -164,6 +166,12 @@ def _strongest_first(doubts: Sequence[Doubt], labels: int) -> tuple[list[Doubt],
 
     ordered = sorted(doubts, key=evidence, reverse=True)
     return ordered, evidence(ordered[0]) if ordered else -math.inf
+
+
+def _calibrated(evidence: NDArray[np.float64], calibrations: Sequence[Calibration]) -> NDArray[np.float64]:
+    """The evidence, less what the models' overconfidence explains. One line for all keeps the order."""
+    slope, intercept = np.mean([(each.slope, each.intercept) for each in calibrations], axis=0).tolist()
+    return float(min(_TEMPERATURE * slope, 1)) * evidence + float(min(intercept, 0))
 
 
 def _wrong_share(evidence: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:

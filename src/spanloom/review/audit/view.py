@@ -17,13 +17,16 @@ def audit_summary(audit: Audit) -> Phrase:
     if not wrong:
         return say("None of {records} look wrong to the model.", records=records)
     kinds = (say("{records:,} {kind}", records=n, kind=kind_name(k)) for k, n in audit.kinds.items() if n)
-    return say(
+    found = say(
         "Roughly {wrong:,} of {records} look wrong ({share}%): {kinds}.",
         wrong=wrong,
         records=records,
         share=percent(wrong / audit.records),
         kinds=joined(say(", "), kinds),
     )
+    if 2 * wrong <= audit.records:
+        return found
+    return say("{found} With so many, the model is probably too weak, or labels by other rules.", found=found)
 
 
 def write_audit(audit: Audit, path: PathLike) -> None:
