@@ -44,26 +44,20 @@ def _names(folders: Folders, corpus: str, file: str) -> list[Doc]:
 
 def pretraining(folders: Folders) -> Iterator[str]:
     """One encoder serves all the seeds. Its raw text is none of their labelled sentences."""
-    yield from table(folders, [PRETRAINING])
+    yield from table(folders, [Row("cmeee", "pretrain", pretrained, seeds=1)])
     systems = {
         "as it ships": medical,
-        "after pretrain": partial(medical, encoder=medical_encoder(folders)),
+        "after pretrain": partial(medical, encoder=str(folders.work / "medical encoder")),
     }
     yield from table(folders, [Row("cmeee", *system, SEEDS) for system in systems.items()])
 
 
 def pretrained(folders: Folders, corpus: str, seed: int) -> Figures:
     raw, started = _medical_parts(folders, corpus)[1], time.process_time()
-    result = spanloom.pretrain(raw, medical_encoder(folders), "small", resume=True, device=folders.device)
+    output = folders.work / "medical encoder"
+    result = spanloom.pretrain(raw, output, "small", resume=True, device=folders.device)
     figures = {"raw characters": result.characters, "minutes": (time.process_time() - started) / 60}
     return figures | {"loss before": result.loss_before, "loss after": result.loss_after}
-
-
-PRETRAINING = Row("cmeee", "pretrain", pretrained, seeds=1)
-
-
-def medical_encoder(folders: Folders) -> str:
-    return str(folders.work / "medical encoder")
 
 
 def medical(folders: Folders, corpus: str, seed: int, encoder: str = "small") -> Figures:

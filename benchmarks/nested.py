@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import partial
 
 import spanloom
-from benchmarks.adapting import PRETRAINING, medical_encoder
 from benchmarks.corpora import load
 from benchmarks.runs import Figures, Folders, Row, table
 from spanloom import Doc, Span
 
-MIN_SCORE = 0.3  # the best on held-out training text of CMeEE
+# Both did best on held-out training text of CMeEE.
+MIN_SCORE = 0.3
+TUNED = {"layers": 1, "hidden_width": 128, "residual": True, "dropout": 0.1, "encoder_learning_rate": 2e-3}
 
 # The organisers' hierarchy.
 MULTICONER = {
@@ -35,10 +36,9 @@ def nested(folders: Folders) -> Iterator[str]:
     systems = {"one head": partial(heads, groups="one"), "several heads": heads}
     corpora = "cmeee", "cmeee-v2", "genia"
     rows = [Row(corpus, *system) for corpus in corpora for system in systems.items()]
-    yield from table(folders, [*rows, Row("cmeee", "small-crf", partial(heads, preset="small-crf"))])
-    yield from table(folders, [PRETRAINING])
-    adapted = partial(heads, preset="small-crf", encoder=medical_encoder(folders))
-    yield from table(folders, [Row("cmeee", "small-crf after pretrain", adapted)])
+    default = Row("cmeee", "small-crf", partial(heads, preset="small-crf"))
+    tuned = Row("cmeee", "small-crf, tuned", partial(heads, preset="small-crf", **TUNED), seeds=1)
+    return table(folders, [*rows, default, tuned])
 
 
 def heads(folders: Folders, name: str, seed: int, preset: str = "bilstm-crf", **settings: object) -> Figures:

@@ -72,6 +72,13 @@ def test_the_attention_preset_builds_and_trains_the_network_that_it_describes(en
     assert [with_schedule(config, np.ones(rows))[0].batch_size for rows in (200, 2000, 20_000)] == [4, 20, 64]
 
 
+@pytest.mark.parametrize("preset", ["bert", "bert-crf", "bert-bilstm-crf", "bert-bilstm-attention-crf"])
+def test_a_small_dev_set_does_not_keep_a_half_trained_bert_by_luck(preset):
+    task = loop.Task(with_backbone_defaults(load_config(preset)), 1, 1, 1, None, None, None, 40)
+    figures = enumerate([0.38, 0.64, 0.76, 0.69, 0.73, 0.75, 0.73, 0.73], 1)
+    assert task.best_epoch([{"epoch": n, "dev_f1": f1, "dev_loss": n} for n, f1 in figures]) == 8
+
+
 def test_rates_by_layer_warm_up_and_decay(encoder):
     transformer = backbone_in(encoder, "characters", False).module()
     network = torch.nn.ModuleList([transformer, head := torch.nn.Linear(1, 1)])

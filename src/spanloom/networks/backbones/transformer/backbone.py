@@ -49,6 +49,7 @@ class TransformerBackbone(Backbone):
         "weight_decay": 0.01,
         "clip": 1.0,
         "max_batch_size": 32,
+        "dev_margin": 2.0,
     }
     mention_swap = 0.0
     uses_all_cores = True
