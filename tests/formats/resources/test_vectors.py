@@ -71,7 +71,7 @@ def test_another_encoding_needs_no_option(file, encoding):
         (f"4 2\n{ROWS}", "holds 3 vectors, and its header says 4"),
         (binary()[:-4], "vector 3: the file stops short"),
         (binary(total=2), "more than the 2 vectors"),
-        (gzip.compress(ROWS.encode())[:-9], "cut short"),
+        (gzip.compress(ROWS.encode(), mtime=0)[:-9], "cut short"),
         (pickle.dumps({}), "pickle.*save_word2vec_format"),
         (b"PK\x03\x04", "Unpack"),
         ("\n", "holds no vectors"),
