@@ -36,7 +36,7 @@ class Decoded:
 
 
 @dataclass(frozen=True)
-class ScoredBatch:
+class _Batch:
     passages: Indices  # (rows,)
     lengths: Indices  # (rows,)
     index: Indices  # (rows, units) into the group's units
@@ -169,19 +169,19 @@ class Decoder:
             for scope in (head.scope for head in self.heads)
         ]
 
-    def _batches(self, units: Units, ids: Ids) -> Iterator[ScoredBatch]:
+    def _batches(self, units: Units, ids: Ids) -> Iterator[_Batch]:
         all_lengths = units.lengths
         for rows in batches_by_length(all_lengths, GPU_BATCH_UNITS if self.on_gpu else self.batch_units):
             lengths = all_lengths[rows]
             index = padded_index(units.bounds[rows], lengths)
             output = self.scorer({name: values.take(index, axis=0) for name, values in ids.items()}, lengths)
-            yield ScoredBatch(rows, lengths, index, output)
+            yield _Batch(rows, lengths, index, output)
 
     def _decode(
         self,
         passages: Sequence[Passage],
         units: Units,
-        batches: Iterable[ScoredBatch],
+        batches: Iterable[_Batch],
         given_words: bool,
         blocked: Blocked | None,
     ) -> list[Decoded]:
@@ -212,7 +212,7 @@ class Decoder:
 
     def _detect(
         self,
-        batch: ScoredBatch,
+        batch: _Batch,
         roles: Indices | None,
         forced: Indices | None,
         in_number: NDArray[np.bool_] | None,
@@ -248,7 +248,7 @@ class Decoder:
     def _typed(
         self,
         classifier: MentionClassifier,
-        batch: ScoredBatch,
+        batch: _Batch,
         spans: _Spans,
         in_number: NDArray[np.bool_] | None,
         is_blocked: partial[bool] | None,
@@ -284,7 +284,7 @@ def _in_number(units: Units) -> NDArray[np.bool_] | None:
     return np.append(in_number, False) if in_number.any() else None
 
 
-def _add_classes(decoded: Sequence[Decoded], batch: ScoredBatch) -> None:
+def _add_classes(decoded: Sequence[Decoded], batch: _Batch) -> None:
     for scores in batch.output.class_scores:
         for passage, values in zip(batch.passages.tolist(), scores, strict=True):
             decoded[passage].classes.append(values)
@@ -294,7 +294,7 @@ def _is_blocked(
     blocked: Blocked,
     passages: Sequence[Passage],
     units: Units,
-    batch: ScoredBatch,
+    batch: _Batch,
     labels: Sequence[str],
     *span: int,
 ) -> bool:
@@ -306,7 +306,7 @@ def _is_blocked(
 def _redecode_blocked(
     head: Head,
     scores: Scores,
-    batch: ScoredBatch,
+    batch: _Batch,
     spans: Indices,
     probabilities: Floats,
     is_blocked: partial[bool],
